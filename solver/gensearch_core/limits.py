@@ -1,0 +1,9 @@
+"""The largest inputs that are accepted. All are well above real use; past them, work is refused before it starts."""
+
+MAX_FILE_BYTES = 256 * 2**20  # one picture or table
+MAX_PIXELS = 64_000_000  # one picture, checked before decoding
+MAX_DOTS = 1_000
+MAX_SET_SIZE = 100_000
+MAX_POPULATION = 20_000
+MAX_GENERATIONS = 1_000
+MAX_SEED = 2**63 - 1

@@ -1,0 +1,147 @@
+"""What a search gives back: a Generation at every step, and then a Solution."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gensearch_core.constellation import Constellation
+from gensearch_core.outline import outline_of
+from gensearch_core.spec import SearchSpec
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """One hypothesis about what the dots show."""
+
+    latent: np.ndarray  # float32 (genes,)
+    image: np.ndarray  # uint8 (28, 28)
+    covered: np.ndarray  # indices of the dots closer than 3 pixels to the outline
+    fitness: float
+    label: int
+    canny: tuple[int, int]
+
+    @cached_property
+    def outline(self) -> np.ndarray:
+        """A boolean canvas."""
+        return outline_of(self.image, self.canny)
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """How far two drawings cover the same dots. A value is None where it is undefined."""
+
+    iou_dots: float | None
+    iou_mistakes: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Generation:
+    """A search after one step. Number 0 is the first population, before any breeding.
+
+    The arrays have one row for each leader: the best candidate, then the best of each other class, fittest first.
+    """
+
+    number: int
+    latents: np.ndarray  # float32 (leaders, genes)
+    images: np.ndarray  # uint8 (leaders, 28, 28)
+    coverage: np.ndarray  # bool (leaders, dots)
+    fitnesses: np.ndarray  # float32 (leaders,)
+    labels: np.ndarray  # int32 (leaders,)
+    class_shares: np.ndarray  # float32 (classes,): each class's share of the pool
+    evaluations: int  # candidates scored so far
+    canny: tuple[int, int]
+    overlap: Overlap | None = None  # of the best candidate with the reference, when one is given
+
+    @cached_property
+    def best(self) -> Candidate:
+        return self._leader(0)
+
+    @cached_property
+    def alternatives(self) -> tuple[Candidate, ...]:
+        return tuple(self._leader(row) for row in range(1, len(self.labels)))
+
+    def _leader(self, row: int) -> Candidate:
+        covered, fitness, label = np.flatnonzero(self.coverage[row]), self.fitnesses[row], self.labels[row]
+        return Candidate(self.latents[row], self.images[row], covered, float(fitness), int(label), self.canny)
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What a result depends on besides its dots, spec and seed."""
+
+    model: str
+    weights_hash: str
+    class_names: tuple[str, ...]
+    version: str
+    hardware: str
+    libraries: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What a search concludes from the dots alone."""
+
+    label: int
+    confidence: float  # the estimated chance that `label` is right
+    class_probabilities: tuple[float, ...]
+    evidence: float  # the log-likelihood ratio of "this object" against "only noise"
+    converged_at: int  # the first generation from which the answer's class no longer changes
+    level: int  # the spacing of the object's dots, as estimated or as given
+    noise: float  # the chance that a pixel is a noise dot, as estimated or as given
+    seconds: float
+    provenance: Provenance
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """A finished search: what was asked, every generation, and the answer."""
+
+    constellation: Constellation
+    spec: SearchSpec
+    seed: int
+    history: tuple[Generation, ...]
+    answer: Answer
+
+    @property
+    def name(self) -> str:
+        return self.constellation.name
+
+    @property
+    def label(self) -> int:
+        return self.answer.label
+
+    @property
+    def label_name(self) -> str:
+        return self.answer.provenance.class_names[self.label]
+
+    @property
+    def confidence(self) -> float:
+        return self.answer.confidence
+
+    @property
+    def evidence(self) -> float:
+        return self.answer.evidence
+
+    @property
+    def best(self) -> Candidate:
+        """The drawing that goes with the answer: the last generation's fittest leader of that class, else its best."""
+        last = self.history[-1]
+        return next((leader for leader in (last.best, *last.alternatives) if leader.label == self.label), last.best)
+
+    @property
+    def evaluations(self) -> int:
+        return self.history[-1].evaluations
+
+    @property
+    def correct(self) -> bool | None:
+        """None when the truth is unknown."""
+        return None if self.constellation.true_label is None else self.constellation.true_label == self.label
+
+
+@dataclass(frozen=True)
+class Failure:
+    """An item of a set that could not be read or solved. The others go on."""
+
+    name: str
+    error: str
