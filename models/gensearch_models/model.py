@@ -1,0 +1,113 @@
+"""A model: one or two generators, a classifier, and their card."""
+
+import hashlib
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from os import PathLike
+from pathlib import Path
+from typing import TypeVar
+
+import safetensors.torch
+import torch
+from torch import nn
+
+from gensearch_core.errors import InputError
+from gensearch_models.card import CARD_FILE, CLASSIFIER, GENERATOR_KINDS, Card, read_card
+from gensearch_models.networks import Classifier, Generator
+
+SHIPPED = ("mnist", "fashion")
+SHIPPED_FOLDER = Path(__file__).parent / "shipped"
+
+Network = TypeVar("Network", bound=nn.Module)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Holds its weights, so it can be pickled and sent to a worker. Models with the same weights are equal.
+
+    Every network that it gives out is a new copy: in eval mode, float32, on the CPU, and the caller's to move.
+    """
+
+    card: Card = field(repr=False)
+    weights: dict[str, bytes] = field(repr=False)  # each network's safetensors file
+
+    @property
+    def name(self) -> str:
+        return self.card.name
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        return self.card.class_names
+
+    @property
+    def generator_kinds(self) -> tuple[str, ...]:
+        return tuple(kind for kind in GENERATOR_KINDS if kind in self.weights)
+
+    @cached_property
+    def weights_hash(self) -> str:
+        """The SHA-256 of the weight files, joined in the order of their names."""
+        return hashlib.sha256(b"".join(self.weights[kind] for kind in sorted(self.weights))).hexdigest()
+
+    def generator(self, kind: str = "conditional") -> Generator:
+        if kind not in self.generator_kinds:
+            raise InputError(
+                f"generator: the model {self.name} has no {kind} generator, only {self.generator_kinds[0]}"
+            )
+        return self._network(Generator, kind)
+
+    @property
+    def classifier(self) -> Classifier:
+        return self._network(Classifier, CLASSIFIER)
+
+    def _network(self, architecture: type[Network], kind: str) -> Network:
+        with torch.device("meta"):  # allocates nothing, and leaves the global random state alone
+            network = architecture(**self.card.networks[kind].shape)
+        network.load_state_dict(safetensors.torch.load(self.weights[kind]), assign=True)
+        return network.float().eval().requires_grad_(False)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Model) and self.weights_hash == other.weights_hash
+
+    def __hash__(self) -> int:
+        return hash(self.weights_hash)
+
+    def __repr__(self) -> str:
+        return f"Model({self.name!r}, weights {self.weights_hash[:12]})"
+
+
+def load_model(name_or_folder: str | PathLike[str]) -> Model:
+    """A shipped model by its name, or the model in a folder. It is read again only when the folder's files change."""
+    folder = SHIPPED_FOLDER / str(name_or_folder) if name_or_folder in SHIPPED else Path(name_or_folder)
+    if not folder.is_dir():
+        raise InputError(f"model: must be {', '.join(SHIPPED)} or a model's folder, got {str(name_or_folder)!r}")
+    if not (folder / CARD_FILE).is_file():
+        raise InputError(f"{folder}: is not a finished GenSearch model: it has no {CARD_FILE}")
+    files = [folder / CARD_FILE, *sorted(folder.glob("*.safetensors"))]
+    return _load(folder.resolve(), tuple((path.stat().st_mtime_ns, path.stat().st_size) for path in files))
+
+
+def weights_path(folder: Path, kind: str) -> Path:
+    return folder / f"{kind}.safetensors"
+
+
+@lru_cache(maxsize=8)
+def _load(folder: Path, file_stamps: object) -> Model:
+    card = read_card(folder / CARD_FILE)
+    weights = {}
+    for kind, network in card.networks.items():
+        path = weights_path(folder, kind)
+        if not path.is_file():
+            raise InputError(f"{path}: is missing from the model")
+        weights[kind] = path.read_bytes()
+        if hashlib.sha256(weights[kind]).hexdigest() != network.sha256:
+            raise InputError(f"{path}: is damaged: its hash is not the one in {CARD_FILE}")
+    model = Model(card, weights)
+    try:
+        classes = {model.classifier[-1].out_features, *(model.generator(k).classes for k in model.generator_kinds)}
+    except (RuntimeError, TypeError, ValueError, safetensors.SafetensorError):
+        raise InputError(f"{folder}: its weights do not fit the networks that {CARD_FILE} describes") from None
+    if classes - {0} != {len(card.class_names)}:
+        raise InputError(
+            f"{folder}: {CARD_FILE} names {len(card.class_names)} classes; the weights have {max(classes)}"
+        )
+    return model
