@@ -1,0 +1,61 @@
+"""The `gensearch` command: finds the subcommands, runs one, and turns a failure into one line."""
+
+import argparse
+import importlib
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from gensearch_cli import commands
+from gensearch_cli.output import printable, say
+from gensearch_core import __version__
+from gensearch_core.errors import GenSearchError
+
+FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(MISUSED, f"{self.prog}: {printable(message)} (see {self.prog} --help)\n")
+
+
+def build_parser() -> Parser:
+    parser = Parser(
+        prog="gensearch",
+        description="Solve constellation images by generative search.",
+        epilog="Start with: gensearch demo",
+    )
+    parser.add_argument("--version", action="version", version=f"gensearch {__version__}")
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for found in pkgutil.iter_modules(commands.__path__):
+        command = importlib.import_module(f"{commands.__name__}.{found.name}")
+        subparser = subparsers.add_parser(found.name, help=command.__doc__, description=command.__doc__)
+        command.add_arguments(subparser)
+        subparser.set_defaults(run=command.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = build_parser()
+    args = parser.parse_args(argv)
+    if "run" not in args:
+        parser.print_help(sys.stderr)
+        return MISUSED
+    try:
+        status: int = args.run(args)
+        sys.stdout.flush()
+        return status
+    except KeyboardInterrupt:
+        say("gensearch: interrupted")
+        return INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes standard output as it exits, which would fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
+    except GenSearchError as error:
+        say(f"gensearch: {error}")
+    except OSError as error:
+        say(f"gensearch: {error.filename}: {error.strerror}" if error.filename else f"gensearch: {error}")
+    return FAILED
