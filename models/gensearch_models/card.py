@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gensearch_core.errors import InputError
+from gensearch_core.storage import read_manifest
 
 CARD_FILE = "card.json"
 FORMAT, VERSION = "gensearch-model", 1
@@ -33,18 +34,12 @@ class Card:
 
 
 def read_card(path: Path) -> Card:
+    fields = read_manifest(path, FORMAT, VERSION)
     try:
-        fields = json.loads(path.read_bytes())
-        if fields["format"] != FORMAT:
-            raise InputError(f"{path}: is not the card of a GenSearch model")
-        if fields["version"] > VERSION:
-            raise InputError(f"{path}: has format version {fields['version']}, which needs a newer GenSearch")
         networks = {kind: NetworkCard(**fields["networks"][kind]) for kind in fields["networks"]}
         card = Card(str(fields["name"]), tuple(map(str, fields["class_names"])), dict(fields["data"]), networks)
-    except InputError:
-        raise
-    except (KeyError, RecursionError, TypeError, ValueError):
-        raise InputError(f"{path}: is damaged, or is not the card of a GenSearch model") from None
+    except (KeyError, TypeError, ValueError):
+        raise InputError(f"{path}: is damaged: a part of the card is missing or misshapen") from None
     if CLASSIFIER not in networks or len(networks) < 2 or networks.keys() - {CLASSIFIER, *GENERATOR_KINDS}:
         raise InputError(f"{path}: must list a classifier and a conditional generator, a plain one or both")
     return card

@@ -1,0 +1,89 @@
+"""Writing that survives a crash or a full disk, into a folder that belongs to one run."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from filelock import FileLock, Timeout
+
+from gensearch_core.errors import InputError
+
+LOCK_FILE = ".lock"
+PARTIAL = ".partial"
+DESKTOP_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+
+
+@contextmanager
+def atomic_file(path: Path) -> Iterator[IO[bytes]]:
+    """A file to write, which takes the place of `path` only once all of it is on the disk."""
+    partial = path.with_name(f".{path.name}{PARTIAL}")
+    try:
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        error.filename = str(path)  # a failed write names no file of its own
+        raise
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    with atomic_file(path) as file:
+        file.write(content)
+
+
+def read_manifest(path: Path, format_name: str, version: int) -> dict[str, Any]:
+    """A JSON file of ours, refused if it is of another kind or from a newer GenSearch."""
+    try:
+        fields: dict[str, Any] = json.loads(path.read_bytes())
+        is_ours, is_newer = fields["format"] == format_name, fields["version"] > version
+    except (KeyError, RecursionError, TypeError, ValueError):
+        is_ours = False
+    if not is_ours:
+        raise InputError(f"{path}: is damaged, or is not a {format_name} file")
+    if is_newer:
+        raise InputError(f"{path}: has format version {fields['version']}, which needs a newer GenSearch")
+    return fields
+
+
+@contextmanager
+def claimed_folder(manifest: Path, format_name: str, version: int, run: dict[str, Any]) -> Iterator[None]:
+    """Hold the manifest's folder for one run. It must be new, empty, or left by a run that `run` also describes."""
+    folder = manifest.parent
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder}: is a file; name a new or empty folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    ignored = {LOCK_FILE, f".{manifest.name}{PARTIAL}", *DESKTOP_LITTER}
+    if not manifest.exists() and any(path.name not in ignored for path in folder.iterdir()):
+        raise InputError(f"{folder}: is not empty, and nothing is ever overwritten; name a new or empty folder")
+    try:
+        lock = FileLock(folder / LOCK_FILE).acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"{folder}: another process is writing to it") from None
+    with lock:
+        fields = {"format": format_name, "version": version, **run}
+        text = json.dumps(fields, indent=2) + "\n"
+        if not manifest.exists():
+            write_atomically(manifest, text.encode())
+        earlier = read_manifest(manifest, format_name, version)
+        if differences := _differences(earlier, json.loads(text)):
+            raise InputError(
+                f"{folder}: holds a run with different {', '.join(differences)}; name a new or empty folder"
+            )
+        yield
+
+
+def _differences(earlier: dict[str, Any], now: dict[str, Any]) -> list[str]:
+    names = []
+    for name in earlier | now:
+        if isinstance(earlier.get(name), dict) and isinstance(now.get(name), dict):
+            names += _differences(earlier[name], now[name])
+        elif earlier.get(name) != now.get(name):
+            names.append(name)
+    return list(dict.fromkeys(names))
