@@ -1,9 +1,11 @@
 """The largest inputs that are accepted. All are well above real use; past them, work is refused before it starts."""
 
-MAX_FILE_BYTES = 256 * 2**20  # one picture or table
+MAX_FILE_BYTES = 256 * 2**20  # one picture
 MAX_PIXELS = 64_000_000  # one picture, checked before decoding
 MAX_DOTS = 1_000
 MAX_SET_SIZE = 100_000
 MAX_POPULATION = 20_000
 MAX_GENERATIONS = 1_000
 MAX_SEED = 2**63 - 1
+MAX_TABLE_BYTES = 16 * 2**20  # one table of dots, or one drawing's strokes
+MAX_SET_BYTES = 32 * 2**30  # one array of a set once unpacked; it is read a row at a time

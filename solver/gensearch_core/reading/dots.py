@@ -1,0 +1,76 @@
+"""From a stimulus's pixels to dots on the canvas."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from gensearch_core.constellation import CANVAS, Constellation, Frame
+from gensearch_core.errors import InputError
+from gensearch_core.reading.blobs import blob_centres
+from gensearch_core.reading.crosses import cross_centres
+from gensearch_core.reading.pictures import brightness_ink_of, ink_of, rescaled
+
+_SMALLEST_PICTURE = CANVAS // 2  # below this, neighbouring dots run together
+_LARGEST_WORKING_PICTURE = 16 * CANVAS
+
+
+def find_dots(pixels: np.ndarray) -> tuple[np.ndarray, Frame]:
+    """Whole canvas positions in raster order, and the way back to the picture's pixels."""
+    frame = Frame(*pixels.shape[1::-1])
+    if max(frame.width, frame.height) < _SMALLEST_PICTURE:
+        size = f"{frame.width} x {frame.height} pixels"
+        raise InputError(f"is {size}, too small to show dots; the least is {_SMALLEST_PICTURE} on the longer side")
+    ink = _stimulus_ink(pixels)
+    for view, threshold in _views(ink):
+        if (centres := cross_centres(view > threshold)) is not None:
+            break
+    else:
+        view, centres = ink, blob_centres(ink)
+    in_file = (centres + 0.5) * np.divide(pixels.shape[:2], view.shape)[::-1] - 0.5
+    return in_raster_order(np.floor(frame.to_canvas(in_file) + 0.5).clip(0, CANVAS - 1)), frame
+
+
+def in_raster_order(dots: np.ndarray) -> np.ndarray:
+    """Row by row from the top, each place once."""
+    x, y = dots.astype(np.int32).T
+    return np.column_stack(np.divmod(np.unique(y * CANVAS + x), CANVAS)[::-1])
+
+
+def indices_near(dots: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """For each of the true outline's places, the dot that is on it or next to it."""
+    gaps = ((places[:, None] - dots) ** 2).sum(axis=2)
+    if (gaps.min(axis=1) > 4).any():
+        raise InputError("does not show the true dots that are recorded for it")
+    return gaps.argmin(axis=1)
+
+
+def named(name: str, dots: np.ndarray, frame: Frame, label: int | None, truth: np.ndarray | None) -> Constellation:
+    """A Constellation, whose complaints leave it to the caller to name the file."""
+    try:
+        return Constellation(name, dots, frame, label, None if truth is None else indices_near(dots, truth))
+    except InputError as error:
+        raise InputError(str(error).removeprefix(f"{name}: ")) from None
+
+
+def _stimulus_ink(pixels: np.ndarray) -> np.ndarray:
+    ink = ink_of(pixels)
+    if pixels.shape[2:] == (3,):
+        # Brightness is sharper, so take it unless it would miss dots that only their colour shows.
+        brightness = brightness_ink_of(pixels)
+        seen = cv2.dilate((brightness > brightness.max() / 2).view(np.uint8), np.ones((7, 7), np.uint8))
+        if brightness.max() > ink.max() / 16 and seen[ink > ink.max() / 2].all():
+            ink = brightness
+    if max(ink.shape) > _LARGEST_WORKING_PICTURE:
+        ink = rescaled(ink, _LARGEST_WORKING_PICTURE / max(ink.shape))
+    if not ink.any():
+        raise InputError("is blank")
+    return ink / np.median(ink[ink > 0.7 * ink.max()])
+
+
+def _views(ink: np.ndarray) -> Iterator[tuple[np.ndarray, float]]:
+    """The scales and thresholds at which a picture may turn out to be plain crosses. The lowest finds dim dots too."""
+    views = [ink, rescaled(ink, CANVAS / max(ink.shape))] if max(ink.shape) > CANVAS else [ink]
+    for threshold in (0.1, 0.5, 0.4, 0.6, 0.3):
+        for view in views:
+            yield view, threshold

@@ -1,0 +1,97 @@
+"""From a picture in any format, depth, colour or polarity to its ink: how far each pixel is from the ground."""
+
+import io
+import warnings
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from gensearch_core.errors import InputError
+from gensearch_core.limits import MAX_FILE_BYTES, MAX_PIXELS
+from gensearch_core.reading.files import read_bytes
+
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".webp")
+_FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP")
+_GREY_MODES = ("L", "I", "F", "I;16", "I;16L", "I;16B")
+_TOO_LARGE = f"the limit is {MAX_PIXELS:,} pixels"
+
+
+def load_pixels(path: Path) -> np.ndarray:
+    """Upright grey (height, width), RGB or RGBA pixels, in the file's own depth."""
+    data = read_bytes(path, MAX_FILE_BYTES)
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(data), formats=_FORMATS) as picture:
+            return _decoded(picture, data)
+    except InputError:
+        raise
+    except Image.DecompressionBombError:
+        raise InputError(f"is too large a picture; {_TOO_LARGE}") from None
+    except UnidentifiedImageError:
+        raise InputError("is not a PNG, JPEG, TIFF or BMP picture that can be read, or is cut off") from None
+    except (OSError, SyntaxError, ValueError, TypeError, EOFError, cv2.error):
+        raise InputError("is cut off or damaged") from None
+
+
+def _decoded(picture: Image.Image, data: bytes) -> np.ndarray:
+    if picture.width * picture.height > MAX_PIXELS:
+        raise InputError(f"is {picture.width:,} x {picture.height:,} pixels; {_TOO_LARGE}")
+    if picture.format != "MPO" and getattr(picture, "is_animated", False):  # MPO is a camera's JPEG with a preview
+        raise InputError("holds several pages or frames; save each as a picture of its own")
+    deep_colour = picture.mode == "RGB" and any("RGB;16" in str(tile.args) for tile in picture.tile)
+    ImageOps.exif_transpose(picture, in_place=True)
+    if deep_colour:  # Pillow keeps only the high byte, and a dim picture lies in the low one
+        return np.asarray(cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH))[
+            ..., ::-1
+        ]
+    if picture.mode in _GREY_MODES:
+        return np.asarray(picture)
+    return np.asarray(picture.convert("RGBA" if picture.has_transparency_data else "RGB"))
+
+
+def ink_of(pixels: np.ndarray, *, ground_at_border: bool = False) -> np.ndarray:
+    """float32 (height, width), 0 on the ground, in the picture's own units.
+
+    The ground is the median colour: of the whole picture, or of its border when an object may fill the middle.
+    """
+    if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
+        raise InputError("has pixels that are not numbers (NaN or infinite)")
+    planes = list(np.moveaxis(np.atleast_3d(pixels), 2, 0))
+    if len(planes) != 4 or planes[3].min() == planes[3].max():
+        return _contrast(planes[:3], ground_at_border)
+    *colours, alpha = planes
+    opaque = alpha > alpha.max() / 2
+    if opaque.mean() > 0.3 and not ground_at_border:  # a picture on its own ground, with a transparent margin
+        ink = _contrast(colours, ground_at_border, opaque) * (alpha / np.float32(alpha.max()))
+        if ink[opaque].any():
+            return ink
+    return _contrast([alpha], ground_at_border)
+
+
+def brightness_ink_of(pixels: np.ndarray) -> np.ndarray:
+    """The ink by brightness alone, which JPEG keeps sharp while it smears colour."""
+    return ink_of(cv2.cvtColor(np.ascontiguousarray(pixels, np.float32), cv2.COLOR_RGB2GRAY))
+
+
+def _contrast(planes: list[np.ndarray], ground_at_border: bool, visible: np.ndarray | None = None) -> np.ndarray:
+    ink = np.zeros(planes[0].shape, np.float32)
+    for plane in planes:
+        if ground_at_border:
+            sample = np.concatenate([plane[0], plane[-1], plane[:, 0], plane[:, -1]])
+        else:
+            sample = plane.flat[:: plane.size // 2_000 | 1] if visible is None else plane[visible]
+        ground = np.sort(sample)[len(sample) // 2]
+        np.maximum(ink, np.abs(plane.astype(np.float32) - np.float32(ground)), out=ink)
+    return ink
+
+
+def rescaled(ink: np.ndarray, factor: float) -> np.ndarray:
+    size = [max(1, round(side * factor)) for side in ink.shape[::-1]]
+    return cv2.resize(ink, size, interpolation=cv2.INTER_AREA if factor < 1 else cv2.INTER_LINEAR)
+
+
+def fitted(ink: np.ndarray, side: int) -> np.ndarray:
+    """Scaled to fit a square and centred on it, as a Frame does with points."""
+    small = rescaled(ink, side / max(ink.shape))
+    return np.pad(small, [((side - size) // 2, (side - size + 1) // 2) for size in small.shape])

@@ -1,0 +1,89 @@
+"""Lists of points as spreadsheets save them."""
+
+import csv
+import io
+import math
+import re
+from pathlib import Path
+
+import charset_normalizer
+import numpy as np
+
+from gensearch_core.errors import InputError
+from gensearch_core.limits import MAX_TABLE_BYTES
+from gensearch_core.reading.files import read_bytes
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+_SEPARATORS = ";\t|, "  # the comma comes late, because beside another separator it is a decimal mark
+_HEADER_WITHIN = 50  # rows
+_STROKE_WORDS = {"stroke", "polyline", "line", "path"}
+
+Rows = list[tuple[int, list[str]]]  # with their line numbers
+
+
+def read_points(path: Path) -> tuple[np.ndarray, list[str]]:
+    """A table's (x, y) in order, and each one's entry in the stroke column, or "" if there is none."""
+    text = str(charset_normalizer.from_bytes(read_bytes(path, MAX_TABLE_BYTES)).best())
+    start = "\n".join(text.splitlines()[:_HEADER_WITHIN])
+    for find_columns in (_named_columns, _bare_columns):
+        for separator in _SEPARATORS:
+            if found := find_columns(_rows(start, separator)):
+                first, header = found
+                return _points(_rows(text, separator)[first:], header)
+    raise InputError("is not a table of points: it needs columns named x and y, or just two columns of numbers")
+
+
+def _rows(text: str, separator: str) -> Rows:
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+    try:
+        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
+    except csv.Error as error:
+        raise InputError(f"line {reader.line_num}: {error}") from None
+    return [(line, cells) for line, cells in rows if any(cells)]
+
+
+def _named_columns(rows: Rows) -> tuple[int, list[str]] | None:
+    """Where the data starts and what each column holds. A header such as `X (px)` or `dot_x` will do for x."""
+    for index, (_, cells) in reversed(list(enumerate(rows))):  # from below, since a title may mention x and y too
+        words = [set(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", cell).lower())) for cell in cells]
+        roles = ["".join(found & {"x", "y"}) or ("stroke" if found & _STROKE_WORDS else "other") for found in words]
+        if "x" in roles and "y" in roles:
+            if roles.count("x") + roles.count("y") > 2:
+                raise InputError("has several columns that could be x or y; keep one of each")
+            return index + 1, roles
+    return None
+
+
+def _bare_columns(rows: Rows) -> tuple[int, list[str]] | None:
+    for index, (_, cells) in enumerate(rows):
+        filled = [column for column, cell in enumerate(cells) if cell]
+        if len(filled) == 2 and all(math.isfinite(_number(cells[column])) for column in filled):
+            return index, [{filled[0]: "x", filled[1]: "y"}.get(column, "other") for column in range(len(cells))]
+        if len(filled) > 1 or math.isfinite(_number(cells[filled[0]])):
+            break  # not a title, and other headers, such as row and column, could mean another order
+    return None
+
+
+def _points(rows: Rows, header: list[str]) -> tuple[np.ndarray, list[str]]:
+    points, strokes = [], []
+    for line, cells in rows:
+        if cells[0].startswith("#"):
+            continue
+        if any(cells[len(header) :]):
+            raise InputError(f"line {line} has more cells than the first row; is a decimal comma also the separator?")
+        row = dict(zip(header, cells, strict=False))
+        for axis in "xy":
+            if not math.isfinite(value := _number(row.get(axis, ""))):
+                raise InputError(f"line {line}: {axis} must be a number, got {row.get(axis, '')!r:.40}")
+            points.append(value)
+        strokes.append(row.get("stroke", ""))
+    if len(points) > 4 and max(map(abs, points)) <= 1:
+        raise InputError("has no coordinate above 1; x and y must be canvas pixels, from 0 to 159")
+    return np.reshape(points, (-1, 2)), strokes
+
+
+def _number(cell: str) -> float:
+    try:
+        return float(cell.replace(",", "."))  # no coordinate is in the thousands, so a comma is a decimal mark
+    except ValueError:
+        return math.nan
