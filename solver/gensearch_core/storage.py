@@ -59,24 +59,25 @@ def claimed_folder(manifest: Path, format_name: str, version: int, run: dict[str
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: is a file; name a new or empty folder")
     folder.mkdir(parents=True, exist_ok=True)
-    ignored = {LOCK_FILE, f".{manifest.name}{PARTIAL}", *DESKTOP_LITTER}
-    if not manifest.exists() and any(path.name not in ignored for path in folder.iterdir()):
+    if not manifest.exists() and _holds_work(manifest):
         raise InputError(f"{folder}: is not empty, and nothing is ever overwritten; name a new or empty folder")
     try:
         lock = FileLock(folder / LOCK_FILE).acquire(blocking=False)
     except Timeout:
         raise InputError(f"{folder}: another process is writing to it") from None
     with lock:
-        fields = {"format": format_name, "version": version, **run}
-        text = json.dumps(fields, indent=2) + "\n"
-        if not manifest.exists():
+        text = json.dumps({"format": format_name, "version": version, **run}, indent=2) + "\n"
+        earlier = read_manifest(manifest, format_name, version) if manifest.exists() else {}
+        if not _holds_work(manifest):  # a run that kept nothing has no claim
             write_atomically(manifest, text.encode())
-        earlier = read_manifest(manifest, format_name, version)
-        if differences := _differences(earlier, json.loads(text)):
-            raise InputError(
-                f"{folder}: holds a run with different {', '.join(differences)}; name a new or empty folder"
-            )
+        elif differences := ", ".join(_differences(earlier, json.loads(text))):
+            raise InputError(f"{folder}: holds another run (it differs in {differences}); name a new or empty folder")
         yield
+
+
+def _holds_work(manifest: Path) -> bool:
+    ignored = {manifest.name, f".{manifest.name}{PARTIAL}", LOCK_FILE, *DESKTOP_LITTER}
+    return any(path.name not in ignored for path in manifest.parent.iterdir())
 
 
 def _differences(earlier: dict[str, Any], now: dict[str, Any]) -> list[str]:

@@ -5,9 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from gensearch_core.errors import InputError
+from gensearch_core.outline import SOURCE
+from gensearch_core.reading.objects import read_object
+from gensearch_core.reading.pictures import PICTURE_SUFFIXES, fitted
 from gensearch_models.datasets.dataset import SPLITS, Dataset
 from gensearch_models.datasets.idx import find_idx, parse_idx, unpacked
-from gensearch_models.datasets.pictures import as_source_image, picture_files, read_source_image
 
 HOLD_OUT_EVERY = 10
 
@@ -28,7 +30,7 @@ def _from_idx(folder: Path, split: str) -> tuple[np.ndarray, np.ndarray, tuple[s
     if len(unknown := np.setdiff1d(labels, classes)):
         raise InputError(f"{folder}: the test label {unknown[0]} is not among the training labels")
     rows = np.arange(len(labels)) if has_test else _rows_of(split, labels)
-    chosen = _stacked([as_source_image(image) for image in images[rows]])
+    chosen = _stacked([fitted(image, SOURCE) for image in images[rows]])
     return chosen, np.searchsorted(classes, labels[rows]), tuple(map(str, classes))
 
 
@@ -52,19 +54,24 @@ def _from_pictures(folder: Path, split: str) -> tuple[np.ndarray, np.ndarray, tu
     for subfolder in _subfolders(splits[split] if has_test else training):
         if subfolder.name not in class_names:
             raise InputError(f"{subfolder}: there is no class of this name in {training}")
-        if not (pictures := picture_files(subfolder)):
+        if not (pictures := _pictures_in(subfolder)):
             raise InputError(f"{subfolder}: holds no pictures")
         files += pictures
         numbers += [class_names.index(subfolder.name)] * len(pictures)
     labels = np.array(numbers, np.int64)
     rows = np.arange(len(labels)) if has_test else _rows_of(split, labels)
-    return _stacked([read_source_image(files[row]) for row in rows]), labels[rows], class_names
+    return _stacked([read_object(files[row]) for row in rows]), labels[rows], class_names
 
 
 def _subfolders(folder: Path) -> list[Path]:
     """In name order, with numbers by value, so that the folder "10" comes after "9"."""
     found = [path for path in folder.iterdir() if path.is_dir() and not path.name.startswith((".", "__MACOSX"))]
     return sorted(found, key=lambda path: path.name.zfill(20) if path.name.isdecimal() else path.name)
+
+
+def _pictures_in(folder: Path) -> list[Path]:
+    found = (path for path in folder.rglob("*") if path.suffix.lower() in PICTURE_SUFFIXES and path.is_file())
+    return sorted(path for path in found if not any(part.startswith(".") for part in path.relative_to(folder).parts))
 
 
 def _rows_of(split: str, labels: np.ndarray) -> np.ndarray:
@@ -76,4 +83,4 @@ def _rows_of(split: str, labels: np.ndarray) -> np.ndarray:
 
 
 def _stacked(images: list[np.ndarray]) -> np.ndarray:
-    return np.array(images, np.uint8).reshape(-1, 28, 28)
+    return np.array(images, np.uint8).reshape(-1, SOURCE, SOURCE)

@@ -1,0 +1,55 @@
+"""Progress on standard error: a bar on a terminal, and an occasional line in a log."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Self
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+from gensearch_cli.output import printable, say
+
+LOG_SECONDS = 10
+
+
+class ProgressBar:
+    """It is gone once its `with` block ends. `say` may be used meanwhile."""
+
+    def __init__(self, title: str, total: int, done: int = 0) -> None:
+        self._title, self._total = printable(title), total
+        self._logged_at = time.monotonic()
+        console = Console(stderr=True)
+        self._bar = Progress(
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            MofNCompleteColumn(),
+            TimeRemainingColumn(),
+            TextColumn("{task.fields[note]}", markup=False),
+            console=console,
+            transient=True,
+            redirect_stdout=False,  # or rich would send results to standard error
+            disable=not console.is_interactive,
+        )
+        self._task = self._bar.add_task(self._title, total=total, completed=done, note="")
+
+    def update(self, done: int, note: str = "") -> None:
+        self._bar.update(self._task, completed=done, note=printable(note))
+        if self._bar.disable and time.monotonic() - self._logged_at >= LOG_SECONDS:
+            say(f"{self._title} {done}/{self._total} {note}")
+            self._logged_at = time.monotonic()
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Takes the bar off the screen while something else is printed."""
+        self.__exit__()
+        yield
+        self.__enter__()
+
+    def __enter__(self) -> Self:
+        self._bar.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if not self._bar.disable:
+            self._bar.stop()

@@ -1,0 +1,72 @@
+"""Measures a model against held-out images, for its card. As a program, it measures the shipped models afresh."""
+
+import argparse
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+
+from gensearch_core.storage import write_atomically
+from gensearch_models.card import CARD_FILE, CLASSIFIER, Card
+from gensearch_models.datasets import Dataset, load_dataset
+from gensearch_models.model import SHIPPED, SHIPPED_FOLDER, Model, load_model
+from gensearch_models.networks import Classifier
+from gensearch_models.training.trainer import as_input
+
+MOST_IMAGES = 5_000
+LEAST_GENERATED = 200
+CHUNK = 50
+
+
+def measured_card(model: Model, test: Dataset) -> Card:
+    """The model's card with every network's quality. A figure that too few test images cannot give is None."""
+    rows = np.linspace(0, len(test), min(len(test), MOST_IMAGES), endpoint=False).astype(int)
+    features, labels = _seen_by(model.classifier, as_input(test.images[rows]))
+    accuracy = round(float(np.mean(labels == test.labels[rows])), 4) if len(rows) else None
+    quality: dict[str, dict[str, Any]] = {CLASSIFIER: {"test_images": len(rows), "accuracy": accuracy}}
+    quality |= {kind: _generator_quality(model, kind, features) for kind in model.generator_kinds}
+    networks = {kind: replace(network, quality=quality[kind]) for kind, network in model.card.networks.items()}
+    return replace(model.card, networks=networks)
+
+
+def frechet_distance(first: np.ndarray, second: np.ndarray) -> float:
+    """The squared Fréchet distance between the Gaussians that fit two samples, one point a row."""
+    a, b = np.cov(first, rowvar=False), np.cov(second, rowvar=False)
+    trace_of_root = np.sqrt(np.linalg.eigvals(a @ b).real.clip(0)).sum()
+    return float(np.square(first.mean(0) - second.mean(0)).sum() + np.trace(a + b) - 2 * trace_of_root)
+
+
+def _generator_quality(model: Model, kind: str, test_features: np.ndarray) -> dict[str, Any]:
+    generator, count = model.generator(kind), max(len(test_features), LEAST_GENERATED)
+    latents = torch.randn(count, generator.genes, generator=torch.Generator().manual_seed(0))
+    features, labels = _seen_by(model.classifier, torch.cat([generator(chunk) for chunk in latents.split(CHUNK)]))
+    asked = latents[:, : generator.classes].argmax(1).numpy() if generator.classes else None
+    return {
+        "generated_images": count,
+        "class_shares": (np.bincount(labels, minlength=len(model.class_names)) / count).round(4).tolist(),
+        "class_agreement": None if asked is None else round(float(np.mean(labels == asked)), 4),
+        "frechet_distance": round(frechet_distance(features, test_features), 3) if len(test_features) > 1 else None,
+    }
+
+
+def _seen_by(classifier: Classifier, images: torch.Tensor) -> tuple[np.ndarray, np.ndarray]:
+    """The inputs of the classifier's last layer, and its labels."""
+    *layers, head = classifier
+    body = torch.nn.Sequential(*layers).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    features = torch.cat([body(chunk) for chunk in images.split(CHUNK)])
+    return features.double().numpy(), head(features).argmax(1).numpy()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Measure the shipped models, and write the figures into their cards.")
+    parser.add_argument("names", nargs="+", choices=SHIPPED)
+    for name in parser.parse_args().names:
+        card = measured_card(load_model(name), load_dataset(name, "test"))
+        write_atomically(SHIPPED_FOLDER / name / CARD_FILE, card.to_json().encode())
+        for kind, network in card.networks.items():
+            print(name, kind, network.quality)
+
+
+if __name__ == "__main__":
+    main()

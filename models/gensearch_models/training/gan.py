@@ -1,0 +1,81 @@
+"""A generator learns against a discriminator. What is kept is a moving average of its weights."""
+
+import copy
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn.functional import binary_cross_entropy_with_logits, softplus
+from torch.nn.utils.parametrizations import spectral_norm
+from torch.optim.swa_utils import update_bn
+
+from gensearch_models.datasets import Dataset
+from gensearch_models.networks import Generator
+from gensearch_models.training.recipes import GeneratorRecipe
+from gensearch_models.training.trainer import FAST_LAYOUT, Trainer
+
+REAL = 0.9  # a smoothed label
+BETAS = (0.5, 0.999)
+AVERAGING_RATE = 0.001
+
+
+class Discriminator(nn.Module):
+    """With `classes`, an image's score is a shared output plus the output of its class."""
+
+    def __init__(self, width: int, classes: int) -> None:
+        super().__init__()
+        layers: list[nn.Module] = []
+        for inputs, outputs, kernel in ((1, width, 4), (width, 2 * width, 4), (2 * width, 4 * width, 3)):
+            layers += [spectral_norm(nn.Conv2d(inputs, outputs, kernel, stride=2, padding=1)), nn.LeakyReLU(0.2)]
+        self.outputs = nn.Sequential(*layers, nn.Flatten(), nn.Linear(4 * width * 4 * 4, 1 + classes))
+
+    def forward(self, images: torch.Tensor, labels: torch.Tensor | None) -> torch.Tensor:
+        outputs = self.outputs(images).float()
+        return outputs[:, 0] if labels is None else outputs[:, 0] + outputs.gather(1, 1 + labels[:, None])[:, 0]
+
+
+class GanTrainer(Trainer):
+    def __init__(self, recipe: GeneratorRecipe, dataset: Dataset, seed: int, device: torch.device, bfloat16: bool):
+        super().__init__(dataset, seed, device, bfloat16)
+        self.recipe = recipe
+        classes = len(dataset.class_names) if recipe.conditional else 0
+        self.shape = {"genes": classes + recipe.free_genes, "width": recipe.width, "classes": classes}
+        self.generator = Generator(**self.shape)
+        self.average = copy.deepcopy(self.generator).requires_grad_(False)
+        self.discriminator = Discriminator(recipe.discriminator_width, classes)
+        learners = {"generator": self.generator, "discriminator": self.discriminator}
+        self.networks = nn.ModuleDict({**learners, "average": self.average})
+        self.networks.to(device, memory_format=FAST_LAYOUT)  # type: ignore[call-overload]
+        self.optimisers = {name: torch.optim.Adam(net.parameters(), betas=BETAS) for name, net in learners.items()}
+
+    def _learn(self, random: np.random.Generator) -> torch.Tensor:
+        recipe = self.recipe
+        rate = recipe.rate * (1 - self.steps_done / recipe.steps if recipe.falling_rate else 1)
+        real, real_labels = self._batch(random, recipe.batch)
+        latents = self._latents(random, recipe.batch)
+        fake_labels = latents[:, : self.generator.classes].argmax(1) if recipe.conditional else None
+        labels = None if fake_labels is None else torch.cat([real_labels, fake_labels])
+
+        with self._precision():
+            fake = self.generator(latents).float()
+            real_scores, fake_scores = self.discriminator(torch.cat([real, fake.detach()]), labels).chunk(2)
+        real_loss = binary_cross_entropy_with_logits(real_scores, torch.full_like(real_scores, REAL))
+        self._descend("discriminator", real_loss + softplus(fake_scores).mean(), rate)
+
+        with self._precision():
+            loss = softplus(-self.discriminator(fake, fake_labels)).mean()
+        self._descend("generator", loss, rate)
+
+        # Quick at first, or a short run would keep little but the untrained weights.
+        share = max(AVERAGING_RATE, 9 / (10 + self.steps_done))
+        for averaged, current in zip(self.average.parameters(), self.generator.parameters(), strict=True):
+            averaged.lerp_(current.detach(), share)
+        return loss.detach()
+
+    def finished_network(self) -> nn.Module:
+        random = np.random.default_rng(self.seed)
+        update_bn((self._latents(random, 256) for _ in range(8)), self.average)
+        return self.average
+
+    def _latents(self, random: np.random.Generator, count: int) -> torch.Tensor:
+        return torch.from_numpy(random.standard_normal((count, self.generator.genes), np.float32)).to(self.device)

@@ -1,0 +1,105 @@
+"""Trains each network in turn, with checkpoints, and writes the model's folder."""
+
+import hashlib
+import math
+import time
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+
+import safetensors.torch
+import torch
+
+from gensearch_core.errors import GenSearchError, InputError
+from gensearch_core.storage import LOCK_FILE, claimed_folder, write_atomically
+from gensearch_models.card import CARD_FILE, Card, NetworkCard
+from gensearch_models.datasets import Dataset
+from gensearch_models.model import Model, weights_path
+from gensearch_models.quality import measured_card
+from gensearch_models.training.classifier import ClassifierTrainer
+from gensearch_models.training.gan import GanTrainer
+from gensearch_models.training.recipes import GeneratorRecipe, Recipe
+from gensearch_models.training.trainer import Trainer
+
+PLAN_FILE = "training.json"
+FORMAT, VERSION = "gensearch-training", 1
+CHECKPOINT_SECONDS = 20.0
+
+Report = Callable[[str, int, float], None]  # the network, its steps done, its latest loss
+
+
+def train_model(
+    out: Path,
+    training: Dataset,
+    test: Dataset,
+    recipes: dict[str, Recipe],
+    *,
+    seed: int = 0,
+    device: str = "cpu",
+    bfloat16: bool = False,
+    report: Report = lambda *_: None,
+    checkpoint_seconds: float = CHECKPOINT_SECONDS,
+) -> Model:
+    """Train into a new or empty folder, or carry on in one that the same call left unfinished."""
+    refuse_finished(out)
+    described = {kind: {**asdict(recipe), "seed": seed} for kind, recipe in recipes.items()}
+    plan = {"data": training.sha256(), "classes": training.class_names, "recipes": described}
+    with claimed_folder(out / PLAN_FILE, FORMAT, VERSION, plan):
+        weights, networks = {}, {}
+        for kind, recipe in recipes.items():
+            trainer = make_trainer(recipe, training, seed, torch.device(device), bfloat16)
+            _train(trainer, kind, recipe.steps, _checkpoint_path(out, kind), checkpoint_seconds, report)
+            weights[kind] = _packed(trainer.finished_network())
+            recipe_used = described[kind] | {"device": device, "bfloat16": bfloat16}
+            networks[kind] = NetworkCard(hashlib.sha256(weights[kind]).hexdigest(), trainer.shape, recipe_used)
+        data = {**training.source, "training_images": len(training)}
+        card = measured_card(Model(Card(out.resolve().name, training.class_names, data, networks), weights), test)
+        for kind, content in weights.items():
+            write_atomically(weights_path(out, kind), content)
+        write_atomically(out / CARD_FILE, card.to_json().encode())  # last, since it marks the model as finished
+        for path in (*(_checkpoint_path(out, kind) for kind in recipes), out / PLAN_FILE):
+            path.unlink()
+    (out / LOCK_FILE).unlink(missing_ok=True)
+    return Model(card, weights)
+
+
+def refuse_finished(out: Path) -> None:
+    if (out / CARD_FILE).exists():
+        raise InputError(f"{out}: already holds a finished model; name a new or empty folder")
+
+
+def cpu_has_bfloat16() -> bool:
+    """Whether it has the instructions. Without them, bfloat16 is slower than float32."""
+    return any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
+
+
+def make_trainer(recipe: Recipe, dataset: Dataset, seed: int, device: torch.device, bfloat16: bool) -> Trainer:
+    with torch.random.fork_rng(devices=[]):  # layers draw their first weights from the global state
+        torch.default_generator.manual_seed(seed)
+        if isinstance(recipe, GeneratorRecipe):
+            return GanTrainer(recipe, dataset, seed, device, bfloat16)
+        return ClassifierTrainer(recipe, dataset, seed, device, bfloat16)
+
+
+def _train(trainer: Trainer, kind: str, steps: int, checkpoint: Path, seconds: float, report: Report) -> None:
+    if checkpoint.exists():
+        trainer.restore(checkpoint)
+    report(kind, trainer.steps_done, math.nan)
+    saved_at = time.monotonic()
+    while trainer.steps_done < steps:
+        loss = trainer.step()
+        if not math.isfinite(loss):
+            raise GenSearchError(f"{kind}: training diverged at step {trainer.steps_done}; try another seed")
+        if trainer.steps_done == steps or time.monotonic() - saved_at >= seconds:
+            trainer.save(checkpoint)
+            saved_at = time.monotonic()
+        report(kind, trainer.steps_done, loss)
+
+
+def _checkpoint_path(out: Path, kind: str) -> Path:
+    return out / f"{kind}.checkpoint.safetensors"
+
+
+def _packed(network: torch.nn.Module) -> bytes:
+    """In float16, which halves the file."""
+    return safetensors.torch.save({key: value.cpu().contiguous() for key, value in network.half().state_dict().items()})

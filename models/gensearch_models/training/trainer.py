@@ -1,0 +1,89 @@
+"""What the training of every network shares: batches, precision and checkpoints."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+
+import numpy as np
+import safetensors.torch
+import torch
+from torch import nn
+
+from gensearch_core.errors import InputError
+from gensearch_core.storage import write_atomically
+from gensearch_models.datasets import Dataset
+
+FAST_LAYOUT = torch.channels_last
+
+
+class Trainer(ABC):
+    """A step's random numbers depend only on the seed and the step's number, so a checkpoint need not keep them."""
+
+    networks: nn.ModuleDict
+    optimisers: dict[str, torch.optim.Optimizer]
+    shape: dict[str, int]  # the arguments of the kept network's constructor
+
+    def __init__(self, dataset: Dataset, seed: int, device: torch.device, bfloat16: bool) -> None:
+        self.dataset, self.seed, self.device, self.bfloat16 = dataset, seed, device, bfloat16
+        self.steps_done = 0
+        self._rows_by_class = np.argsort(dataset.labels, kind="stable")
+        self._class_sizes = np.bincount(dataset.labels)
+
+    def step(self) -> float:
+        """Learn from one batch, and return its loss."""
+        loss = self._learn(np.random.default_rng([self.seed, self.steps_done]))
+        self.steps_done += 1
+        return float(loss)
+
+    @abstractmethod
+    def _learn(self, random: np.random.Generator) -> torch.Tensor: ...
+
+    @abstractmethod
+    def finished_network(self) -> nn.Module:
+        """The network to keep, with its batch-norm statistics measured afresh."""
+
+    def _batch(self, random: np.random.Generator, size: int) -> tuple[torch.Tensor, torch.Tensor]:
+        """Images and labels, with every class equally likely: the search has no reason to favour a common one."""
+        labels = random.integers(len(self._class_sizes), size=size)
+        starts = np.cumsum(self._class_sizes) - self._class_sizes
+        rows = self._rows_by_class[starts[labels] + random.integers(self._class_sizes[labels])]
+        return as_input(self.dataset.images[rows]).to(self.device), torch.from_numpy(labels).to(self.device)
+
+    def _precision(self) -> torch.autocast:
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16)
+
+    def _descend(self, name: str, loss: torch.Tensor, rate: float) -> None:
+        optimiser = self.optimisers[name]
+        optimiser.param_groups[0]["lr"] = rate
+        optimiser.zero_grad()
+        loss.backward(inputs=optimiser.param_groups[0]["params"])
+        optimiser.step()
+
+    def save(self, path: Path) -> None:
+        tensors = {"steps_done": torch.tensor(self.steps_done), **self.networks.state_dict()}
+        for name, optimiser in self.optimisers.items():
+            for index, moments in optimiser.state_dict()["state"].items():
+                tensors |= {f"{name}/{index}/{key}": tensor for key, tensor in moments.items()}
+        write_atomically(
+            path, safetensors.torch.save({key: value.cpu().contiguous() for key, value in tensors.items()})
+        )
+
+    def restore(self, path: Path) -> None:
+        try:
+            tensors = safetensors.torch.load(path.read_bytes())
+            self.steps_done = int(tensors.pop("steps_done"))
+            self.networks.load_state_dict({key: tensor for key, tensor in tensors.items() if "/" not in key})
+        except (KeyError, RuntimeError, safetensors.SafetensorError):
+            raise InputError(f"{path}: is damaged; delete it to train that network from its start") from None
+        states = {name: optimiser.state_dict() for name, optimiser in self.optimisers.items()}
+        for full_key in filter(lambda key: "/" in key, tensors):
+            name, index, key = full_key.split("/")
+            tensor = tensors[full_key]
+            laid_out = tensor.clone(memory_format=FAST_LAYOUT) if tensor.ndim == 4 else tensor.clone()
+            states[name]["state"].setdefault(int(index), {})[key] = laid_out
+        for name, optimiser in self.optimisers.items():
+            optimiser.load_state_dict(states[name])
+
+
+def as_input(images: np.ndarray) -> torch.Tensor:
+    """uint8 (n, 28, 28) images as the networks take them."""
+    return torch.from_numpy(images)[:, None] / 127.5 - 1
