@@ -1,0 +1,28 @@
+"""Find the object hidden in each constellation."""
+
+import argparse
+from pathlib import Path
+
+from gensearch_cli.search_flags import add_device_flag, add_search_flags, spec_from
+from gensearch_core.spec import checked_seed
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("inputs", nargs="+", metavar="INPUT", help="a picture, a CSV of dots, an .npz set, or a folder of these")
+    add("--model", required=True, metavar="mnist|fashion|DIR", help="the kind of object to look for")
+    add("--out", type=Path, metavar="DIR", help="keep the results here; the same command again resumes in it")
+    add("--reference", type=Path, metavar="DRAWING", help="give every generation's IOU with this drawing")
+    add("--json", action="store_true", help="print one JSON object a line, and no table")
+    place = parser.add_mutually_exclusive_group()
+    place.add_argument("--server", metavar="HOST:PORT", help="solve on a running `gensearch serve`")
+    add_device_flag(place)
+    add_search_flags(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    spec, seed = spec_from(args), checked_seed(args.seed)
+
+    from gensearch_cli.solving import solve_inputs
+
+    return 0 if solve_inputs(args, spec, seed) else 1

@@ -1,0 +1,49 @@
+"""The flags that choose a search and where it runs, for every command that starts one."""
+
+import argparse
+from contextlib import suppress
+from typing import Any
+
+from gensearch_core.errors import InputError
+from gensearch_core.spec import PRESETS, SETTINGS, SearchSpec, resolve_spec
+
+OWN_FLAG = ("method", "fitness", "population", "generations")  # any other setting goes through --set
+
+
+def add_search_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("search", "Flags override the preset.")
+    group.add_argument("--preset", choices=PRESETS, default="default")
+    for name in OWN_FLAG:
+        choices = SETTINGS[name].metadata.get("choices")
+        group.add_argument(f"--{name}", choices=choices, type=str if choices else int, metavar=None if choices else "N")
+    others = ", ".join(name for name in SETTINGS if name not in OWN_FLAG)
+    group.add_argument("--set", action="append", default=[], metavar="NAME=VALUE", help=f"repeatable, for: {others}")
+    group.add_argument(
+        "--seed", type=int, default=0, metavar="N", help="the same seed gives the same answer (default: 0)"
+    )
+
+
+def add_device_flag(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "--device", choices=("auto", "cpu", "cuda"), default="auto", help="(default: the GPU if there is one)"
+    )
+
+
+def spec_from(args: argparse.Namespace) -> SearchSpec:
+    settings = {name: getattr(args, name) for name in OWN_FLAG if getattr(args, name) is not None}
+    for assignment in args.set:
+        name, _, text = (part.strip() for part in assignment.partition("="))
+        if not name or not text:
+            raise InputError(f"--set: must be NAME=VALUE, got {assignment!r:.40}")
+        name, value = name.replace("-", "_"), _value(text)
+        if settings.setdefault(name, value) != value:
+            raise InputError(f"{name}: is given twice, as {settings[name]} and as {text}")
+    return resolve_spec(args.preset, **settings)
+
+
+def _value(text: str) -> Any:
+    """A number or a truth value if it reads as one, else the text. The spec says whether that suits the setting."""
+    for parse in (int, float):
+        with suppress(ValueError):
+            return parse(text)
+    return {"true": True, "false": False}.get(text.lower(), text)

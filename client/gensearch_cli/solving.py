@@ -1,0 +1,140 @@
+"""The work of `gensearch solve`: read, choose a solver, solve what is not yet solved, keep and print."""
+
+import argparse
+from collections.abc import Generator, Iterable
+from contextlib import ExitStack, closing
+
+import numpy as np
+
+from gensearch_cli.inputs import Inputs
+from gensearch_cli.output import print_json, say
+from gensearch_cli.progress import ProgressBar
+from gensearch_cli.table import ResultsTable
+from gensearch_core.api import SolverApi
+from gensearch_core.constellation import Constellation
+from gensearch_core.errors import InputError
+from gensearch_core.iou import covered_by
+from gensearch_core.reading import read_all
+from gensearch_core.results import ResultsWriter, Run, describe, open_results
+from gensearch_core.solution import Failure, Solution
+from gensearch_core.spec import SearchSpec
+
+Result = Solution | Failure
+
+
+def solve_inputs(args: argparse.Namespace, spec: SearchSpec, seed: int) -> bool:
+    """Whether every item was solved."""
+    with ExitStack() as stack:
+        inputs = stack.enter_context(closing(Inputs(read_all(args.inputs))))
+        if not inputs.readable:  # nothing to start a solver for, or to keep
+            return _print_all((item for item in inputs if isinstance(item, Failure)), inputs, args.json, None)
+        reference = _reference(args, inputs)
+        solver, weights = _remote(stack, args) if args.server else _local(stack, args)
+        writer = None
+        if args.out:
+            covered = None if reference is None else tuple(reference.tolist())
+            run = Run(inputs.sha256, len(inputs), spec, seed, weights, covered)
+            writer = stack.enter_context(open_results(args.out, run))
+        done = {index for index in range(len(inputs)) if writer and writer.solved(index)}
+        if done:
+            say(f"Resuming: {len(done):,} of {len(inputs):,} are already solved")
+        waiting = (item for index, item in enumerate(inputs) if index not in done)
+        if len(inputs) == 1:
+            fresh = _watched(solver, waiting, args, spec, seed)
+        else:
+            fresh = solver.solve_set(waiting, args.model, preset=spec, seed=seed)
+        results = _kept(stack.enter_context(closing(fresh)), done, len(inputs), writer)
+        if len(inputs) > 1:
+            results = _counted(results, len(inputs))
+        all_solved = _print_all(stack.enter_context(closing(results)), inputs, args.json, reference)
+    say(f"Results are in {args.out}" if args.out else "Add --out DIR to keep the results, with pictures")
+    return all_solved
+
+
+def _reference(args: argparse.Namespace, inputs: Inputs) -> np.ndarray | None:
+    if args.reference is None:
+        return None
+    if len(inputs) > 1:
+        raise InputError(f"--reference: a drawing belongs to one constellation, and there are {len(inputs):,}")
+    (constellation,) = inputs
+    assert isinstance(constellation, Constellation)
+    return covered_by(args.reference, constellation)
+
+
+def _local(stack: ExitStack, args: argparse.Namespace) -> tuple[SolverApi, str]:
+    """A solver, and the hash of the weights that it will use."""
+    from gensearch import Solver
+    from gensearch_models.model import load_model
+
+    weights = load_model(args.model).weights_hash
+    solver = stack.enter_context(Solver(device=args.device))
+    say(f"Device: {solver.device}")
+    return solver, weights
+
+
+def _remote(stack: ExitStack, args: argparse.Namespace) -> tuple[SolverApi, str]:
+    from gensearch_client import Client
+
+    client = stack.enter_context(Client(args.server))
+    weights = {model.name: model.weights_hash for model in client.list_models()}
+    if args.model not in weights:
+        raise InputError(f"model: the server has {', '.join(weights)}, and no {args.model!r}")
+    say(f"Server: {args.server}")
+    return client, weights[args.model]
+
+
+def _watched(
+    solver: SolverApi, items: Iterable[Constellation | Failure], args: argparse.Namespace, spec: SearchSpec, seed: int
+) -> Generator[Result, None, None]:
+    """Solves a lone constellation, with its generations as the progress."""
+    (item,) = items
+    assert isinstance(item, Constellation)
+    events = solver.stream(item, args.model, preset=spec, seed=seed, reference=args.reference)
+    with closing(events), ProgressBar("generation", spec.generations) as bar:
+        for event in events:
+            if isinstance(event, Solution):
+                solution = event
+            else:
+                bar.update(event.number, f"{len(event.best.covered)} dots covered, fitness {event.best.fitness:.1f}")
+    yield solution
+
+
+def _kept(
+    fresh: Generator[Result, None, None], done: set[int], count: int, writer: ResultsWriter | None
+) -> Generator[Result, None, None]:
+    """Every item in input order. A new result is on the disk before it is passed on."""
+    for index in range(count):
+        if writer and index in done:
+            yield writer.solved(index) or Failure(str(index), f"{writer.folder}: record {index} has gone")
+            continue
+        result = next(fresh)
+        if writer:
+            writer.add(index, result)
+        yield result
+
+
+def _counted(results: Iterable[Result], count: int) -> Generator[Result, None, None]:
+    with ProgressBar("constellations", count) as bar:
+        for done, result in enumerate(results, 1):
+            bar.update(done)
+            with bar.paused():
+                yield result
+
+
+def _print_all(results: Iterable[Result], inputs: Inputs, as_json: bool, reference: np.ndarray | None) -> bool:
+    table, failures = ResultsTable(inputs.longest_name), 0
+    for result in results:
+        description = describe(result, reference)
+        if as_json:
+            print_json(description)
+        if isinstance(result, Failure):
+            failures += 1
+            say(f"gensearch: {result.error}")
+        elif not as_json:
+            table.add(result, description)
+            if reference is not None:
+                table.add_generations(result)
+    table.finish()
+    if failures and len(inputs) > 1:
+        say(f"gensearch: {failures:,} of {len(inputs):,} items failed")
+    return not failures

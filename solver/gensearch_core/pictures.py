@@ -1,0 +1,114 @@
+"""A picture of a solution: the dots, the outline found in them, and a strip of the generations that led there."""
+
+import io
+import math
+from collections.abc import Sequence
+from functools import cache
+
+import cv2
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from gensearch_core.constellation import CANVAS
+from gensearch_core.solution import Candidate, Generation, Solution
+
+PAGE, SKY = (22, 25, 35), (6, 8, 14)
+TEXT, FAINT_TEXT = (236, 239, 245), (148, 156, 176)
+OUTLINE, SHAPE = (64, 208, 255), (20, 44, 74)
+DOT, COVERED_DOT, OTHER_DOT = (245, 245, 245), (255, 200, 64), (128, 134, 152)
+
+STRIP = 8  # generations shown
+MARGIN, GAP, THUMBNAIL, HEADER, CAPTION = 20, 8, 96, 76, 40
+PANEL = (STRIP * (THUMBNAIL + GAP)) // 2 - GAP
+SIZE = (2 * (MARGIN + PANEL) + GAP, HEADER + PANEL + GAP + THUMBNAIL + CAPTION + GAP)
+SUBPIXEL_BITS = 4
+
+
+def solution_picture(solution: Solution) -> Image.Image:
+    dots, best, names = solution.constellation.dots, solution.best, solution.answer.provenance.class_names
+    page = Image.new("RGB", SIZE, PAGE)
+    right = MARGIN + PANEL + GAP
+    _write(page, (MARGIN, 16), solution.name, 24, PANEL)
+    truth = true_class_name(solution)
+    _write(page, (MARGIN, 48), f"{len(dots)} dots" + (f", true class: {truth}" if truth else ""), 15, PANEL, FAINT_TEXT)
+    _write(page, (right, 16), solution.label_name, 24, PANEL, OUTLINE)
+    figures = (
+        f"confidence {solution.confidence:.0%}, {len(best.covered)} dots covered, evidence {solution.evidence:.1f}"
+    )
+    _write(page, (right, 48), figures, 15, PANEL, FAINT_TEXT)
+    page.paste(panel(dots, None, PANEL), (MARGIN, HEADER))
+    page.paste(panel(dots, best, PANEL), (right, HEADER))
+    top = HEADER + PANEL + GAP
+    for column, generation in enumerate(milestones(solution.history)):
+        left = MARGIN + column * (THUMBNAIL + GAP)
+        page.paste(panel(dots, generation.best, THUMBNAIL), (left, top))
+        _write(page, (left, top + THUMBNAIL + 4), names[generation.best.label], 14, THUMBNAIL)
+        _write(page, (left, top + THUMBNAIL + 22), f"generation {generation.number}", 12, THUMBNAIL, FAINT_TEXT)
+    return page
+
+
+def contact_sheet(solutions: Sequence[Solution], columns: int = 2) -> Image.Image:
+    """Several solutions' pictures as one."""
+    sheet = Image.new("RGB", (SIZE[0] * columns, SIZE[1] * math.ceil(len(solutions) / columns)), PAGE)
+    for index, solution in enumerate(solutions):
+        row, column = divmod(index, columns)
+        sheet.paste(solution_picture(solution), (column * SIZE[0], row * SIZE[1]))
+    return sheet
+
+
+def panel(dots: np.ndarray, candidate: Candidate | None, size: int) -> Image.Image:
+    """The canvas at `size` pixels: the dots alone, or a candidate's outline with the dots that it covers lit."""
+    scale = size / CANVAS
+    sky = np.tile(np.array(SKY, np.uint8), (size, size, 1))
+    colours = [DOT] * len(dots)
+    if candidate is not None:
+        sky = _painted(sky, SHAPE, cv2.resize(candidate.image, (size, size), interpolation=cv2.INTER_CUBIC))
+        line = cv2.GaussianBlur(candidate.outline * np.uint8(255), (0, 0), 0.7)
+        line = cv2.resize(line, (size, size), interpolation=cv2.INTER_CUBIC if scale > 1 else cv2.INTER_AREA)
+        sky = _painted(sky, OUTLINE, cv2.addWeighted(line, 3.2, line, 0, -150 if scale > 1 else -40))
+        colours = [COVERED_DOT if lit else OTHER_DOT for lit in np.isin(np.arange(len(dots)), candidate.covered)]
+    centres = np.rint(((dots + 0.5) * scale - 0.5) * 2**SUBPIXEL_BITS).astype(int).tolist()
+    radius = round(1.15 * scale * 2**SUBPIXEL_BITS)
+    for centre, colour in zip(centres, colours, strict=True):
+        cv2.circle(sky, centre, radius, colour, cv2.FILLED, cv2.LINE_AA, SUBPIXEL_BITS)
+    return Image.fromarray(sky)
+
+
+def milestones(history: tuple[Generation, ...]) -> list[Generation]:
+    """Up to STRIP generations from the first to the last, closer together early on, when most changes."""
+    count = min(STRIP, len(history))
+    steps = np.arange(count) + np.rint(np.linspace(0, 1, count) ** 2 * (len(history) - count)).astype(int)
+    return [history[step] for step in steps]
+
+
+def as_png(picture: Image.Image) -> bytes:
+    file = io.BytesIO()
+    picture.save(file, "PNG", compress_level=3)
+    return file.getvalue()
+
+
+def true_class_name(solution: Solution) -> str | None:
+    """None when unknown, and the bare number for a label that the model has no class for."""
+    label, names = solution.constellation.true_label, solution.answer.provenance.class_names
+    return None if label is None else names[label] if 0 <= label < len(names) else str(label)
+
+
+def _painted(sky: np.ndarray, colour: tuple[int, int, int], opacity: np.ndarray) -> np.ndarray:
+    picture = Image.fromarray(sky)
+    picture.paste(colour, mask=Image.fromarray(opacity))
+    return np.array(picture)
+
+
+def _write(
+    page: Image.Image, at: tuple[int, int], text: str, size: int, width: int, colour: tuple[int, int, int] = TEXT
+) -> None:
+    """One line, cut short to fit the width."""
+    font, shown = _font(size), "".join(filter(str.isprintable, text[:80]))
+    while font.getlength(shown) > width:
+        shown = shown[:-4] + "..."
+    ImageDraw.Draw(page).text(at, shown, colour, font)
+
+
+@cache
+def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.load_default(size)

@@ -1,0 +1,7 @@
+"""The results folder: everything that a run found, kept item by item. docs/results.md describes it."""
+
+from gensearch_core.results.folder import Results, load_results
+from gensearch_core.results.summary import describe
+from gensearch_core.results.writer import ResultsWriter, Run, open_results
+
+__all__ = ["Results", "ResultsWriter", "Run", "describe", "load_results", "open_results"]

@@ -1,0 +1,97 @@
+"""One result as one .npz file: its arrays, and a JSON header for the rest. Nothing in it is pickled."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gensearch_core.constellation import Constellation, Frame
+from gensearch_core.errors import InputError
+from gensearch_core.solution import Answer, Failure, Generation, Overlap, Provenance, Solution
+from gensearch_core.spec import SearchSpec
+from gensearch_core.storage import atomic_file
+
+LEADER_ARRAYS = ("latents", "images", "coverage", "fitnesses", "labels")  # every generation's rows, end to end
+
+
+def write_record(path: Path, result: Solution | Failure, summary: dict[str, Any]) -> None:
+    header, arrays = _taken_apart(result) if isinstance(result, Solution) else ({"failure": asdict(result)}, {})
+    text = json.dumps({"summary": summary, **header}, default=lambda array: array.tolist())
+    with atomic_file(path) as file:
+        np.savez_compressed(file, header=np.frombuffer(text.encode(), np.uint8), **arrays)
+
+
+def read_record(path: Path) -> Solution | Failure:
+    with _opened(path) as (header, arrays):
+        return Failure(**header["failure"]) if "failure" in header else _put_together(header, arrays)
+
+
+def read_summary(path: Path) -> dict[str, Any]:
+    """The record's row of the summary, without the cost of its arrays."""
+    with _opened(path) as (header, _):
+        return dict(header["summary"])
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[dict[str, Any], Mapping[str, np.ndarray]]]:
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
+            yield json.loads(arrays["header"].tobytes()), arrays
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except (EOFError, LookupError, NotImplementedError, TypeError, ValueError, zipfile.BadZipFile, zlib.error):
+        raise InputError(f"{path}: is damaged; run the same solve command again to replace it") from None
+
+
+def _taken_apart(solution: Solution) -> tuple[dict[str, Any], dict[str, Any]]:
+    history = solution.history
+    generations = [
+        {
+            "number": generation.number,
+            "leaders": len(generation.labels),
+            "evaluations": generation.evaluations,
+            "canny": generation.canny,
+            "overlap": generation.overlap and asdict(generation.overlap),
+        }
+        for generation in history
+    ]
+    header = {
+        "constellation": asdict(solution.constellation),
+        "spec": asdict(solution.spec),
+        "seed": solution.seed,
+        "answer": asdict(solution.answer),
+        "generations": generations,
+    }
+    arrays = {name: np.concatenate([getattr(generation, name) for generation in history]) for name in LEADER_ARRAYS}
+    return header, {**arrays, "class_shares": np.stack([generation.class_shares for generation in history])}
+
+
+def _put_together(header: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> Solution:
+    ends = np.cumsum([generation["leaders"] for generation in header["generations"]])
+    rows = {name: np.split(arrays[name], ends[:-1]) for name in LEADER_ARRAYS}
+    rows["class_shares"] = list(arrays["class_shares"])
+    history = tuple(
+        Generation(
+            number=generation["number"],
+            evaluations=generation["evaluations"],
+            canny=tuple(generation["canny"]),
+            overlap=generation["overlap"] and Overlap(**generation["overlap"]),
+            **{name: parts[index] for name, parts in rows.items()},  # type: ignore[arg-type]
+        )
+        for index, generation in enumerate(header["generations"])
+    )
+    constellation = Constellation(**header["constellation"] | {"frame": Frame(**header["constellation"]["frame"])})
+    provenance = Provenance(**_with_tuples(header["answer"]["provenance"]))
+    answer = Answer(**_with_tuples(header["answer"]) | {"provenance": provenance})
+    spec = SearchSpec().with_settings(**header["spec"])
+    return Solution(constellation, spec, header["seed"], history, answer)
+
+
+def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()}

@@ -1,0 +1,75 @@
+"""A result in brief: as the JSON object that `solve --json` prints, and as a row of summary.csv."""
+
+import csv
+import io
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gensearch_core.iou import overlap
+from gensearch_core.solution import Failure, Overlap, Solution
+from gensearch_core.storage import atomic_file
+
+COLUMNS = (
+    *("index", "name", "label", "label_name", "confidence", "true_label", "correct", "dots", "covered"),
+    *("fitness", "evidence", "converged_at", "level", "noise", "iou_dots", "iou_mistakes"),
+    *("evaluations", "seconds", "seed", "picture", "error"),
+)
+FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def describe(result: Solution | Failure, reference: np.ndarray | None = None) -> dict[str, Any]:
+    """Plain values only. IOU is with `reference`, the indices of the dots that a drawing covers, or else the truth."""
+    if isinstance(result, Failure):
+        return {"name": result.name, "error": result.error}
+    constellation, answer, best = result.constellation, result.answer, result.best
+    reference = constellation.true_dots if reference is None else reference
+    ious = Overlap(None, None) if reference is None else overlap(best.covered, reference, constellation.true_dots)
+    overlaps = [generation.overlap for generation in result.history if generation.overlap]
+    return {
+        "name": result.name,
+        "label": result.label,
+        "label_name": result.label_name,
+        "confidence": result.confidence,
+        "true_label": constellation.true_label,
+        "correct": result.correct,
+        "dots": constellation.dots.tolist(),
+        "covered": best.covered.tolist(),
+        "fitness": best.fitness,
+        "evidence": result.evidence,
+        "converged_at": answer.converged_at,
+        "level": answer.level,
+        "noise": answer.noise,
+        "iou_dots": ious.iou_dots,
+        "iou_mistakes": ious.iou_mistakes,
+        "iou_dots_by_generation": [each.iou_dots for each in overlaps] or None,
+        "iou_mistakes_by_generation": [each.iou_mistakes for each in overlaps] or None,
+        "evaluations": result.evaluations,
+        "seconds": answer.seconds,
+        "seed": result.seed,
+    }
+
+
+def summary_row(description: dict[str, Any]) -> dict[str, Any]:
+    """The description's columns, with its lists of dots as counts."""
+    return {
+        name: len(value) if isinstance(value, list) else value for name, value in description.items() if name in COLUMNS
+    }
+
+
+def write_summary(path: Path, rows: Iterable[dict[str, Any]]) -> None:
+    with atomic_file(path) as file:
+        # The byte-order mark is what tells Excel that this is UTF-8.
+        text = io.TextIOWrapper(file, "utf-8-sig", errors="backslashreplace", newline="")
+        table = csv.DictWriter(text, COLUMNS, extrasaction="ignore")
+        table.writeheader()
+        table.writerows({name: _cell(value) for name, value in row.items()} for row in rows)
+        text.detach()
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, str) and value.lstrip().startswith(FORMULA_STARTS):
+        return f"'{value}"
+    return f"{value:.6g}" if isinstance(value, float) else value
