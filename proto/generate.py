@@ -1,0 +1,46 @@
+"""Regenerate the stubs from gensearch.proto: `python proto/generate.py`. With --check, fail if they are stale.
+
+The generator is old on purpose: its stubs import on every protobuf from 4.21 on, and newer ones demand their own
+version. It would downgrade protobuf, so it gets an environment of its own. It has wheels up to Python 3.11.
+"""
+
+import argparse
+import hashlib
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+TOOLS = ["grpcio-tools==1.49.1", "mypy-protobuf==3.4.0", "setuptools<80"]
+ROOT = Path(__file__).resolve().parent
+PROTO = Path("gensearch_proto/v1/gensearch.proto")
+ENVIRONMENT = ROOT.parent / "build" / f"protoc-{hashlib.sha256(repr(TOOLS).encode()).hexdigest()[:8]}"
+
+
+def generate(out: Path) -> None:
+    python, installed = ENVIRONMENT / "bin" / "python", ENVIRONMENT / "installed"
+    if not installed.exists():
+        subprocess.run([sys.executable, "-m", "venv", "--clear", ENVIRONMENT], check=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", *TOOLS], check=True)
+        installed.touch()
+    plugin = f"--plugin=protoc-gen-mypy={ENVIRONMENT / 'bin' / 'protoc-gen-mypy'}"
+    outputs = [f"--python_out={out}", f"--grpc_python_out={out}", f"--mypy_out=quiet:{out}"]
+    subprocess.run(
+        [python, "-W", "ignore", "-m", "grpc_tools.protoc", "-I.", plugin, *outputs, PROTO], cwd=ROOT, check=True
+    )
+
+
+def stale_stubs() -> list[str]:
+    with tempfile.TemporaryDirectory() as out:
+        generate(Path(out))
+        fresh = Path(out, PROTO.parent).iterdir()
+        return [stub.name for stub in fresh if stub.read_bytes() != (ROOT / PROTO.parent / stub.name).read_bytes()]
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--check", action="store_true")
+    if not parser.parse_args().check:
+        generate(ROOT)
+    elif stale := stale_stubs():
+        sys.exit(f"{', '.join(stale)}: stale; run python proto/generate.py")

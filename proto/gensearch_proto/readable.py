@@ -1,0 +1,51 @@
+"""Results as messages that can be read as they are, as in grpcurl: names and outlines in place of arrays."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from gensearch_core.solution import Candidate, Generation, Solution
+from gensearch_proto import packed
+from gensearch_proto.requests import encode_spec
+from gensearch_proto.v1 import gensearch_pb2 as pb
+
+
+def encode_generation(generation: Generation, class_names: Sequence[str]) -> pb.Generation:
+    return pb.Generation(
+        number=generation.number,
+        best=_drawn(generation.best, class_names),
+        alternatives=[_named(candidate, class_names) for candidate in generation.alternatives],
+        class_shares=generation.class_shares.tolist(),
+        evaluations=generation.evaluations,
+        overlap=packed.encode_overlap(generation.overlap),
+    )
+
+
+def encode_solution(solution: Solution) -> pb.Solution:
+    message = pb.Solution(
+        name=solution.name,
+        label_name=solution.label_name,
+        evaluations=solution.evaluations,
+        best=_drawn(solution.best, solution.answer.provenance.class_names),
+        settings=encode_spec(solution.spec),
+        seed=solution.seed,
+    )
+    message.MergeFrom(packed.encode_answer(solution.answer))
+    return message
+
+
+def _named(candidate: Candidate, class_names: Sequence[str]) -> pb.Candidate:
+    return pb.Candidate(
+        label=candidate.label,
+        label_name=class_names[candidate.label],
+        fitness=candidate.fitness,
+        covered=candidate.covered.tolist(),
+    )
+
+
+def _drawn(candidate: Candidate, class_names: Sequence[str]) -> pb.Candidate:
+    message = _named(candidate, class_names)
+    picture = candidate.outline * np.uint8(255)
+    message.outline_png = cv2.imencode(".png", picture, [cv2.IMWRITE_PNG_BILEVEL, 1])[1].tobytes()
+    return message

@@ -1,0 +1,73 @@
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gensearch_core.solution import Answer, Generation, Overlap, Provenance
+from gensearch_core.spec import PRESETS, SearchSpec
+from gensearch_proto import packed, readable
+from gensearch_proto.requests import decode_points, decode_spec, encode_spec, encode_stimulus
+from gensearch_proto.v1 import gensearch_pb2 as pb
+from tests.server.examples import assert_same_generation, ring
+
+ious = st.none() | st.floats(0, 1)
+
+
+def over_the_wire(message):
+    return type(message).FromString(message.SerializeToString())
+
+
+@st.composite
+def generations(draw):
+    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
+    leaders, genes, dots = draw(st.integers(1, 6)), draw(st.integers(1, 256)), draw(st.integers(1, 200))
+    return Generation(
+        number=draw(st.integers(0, 1000)),
+        latents=rng.normal(size=(genes, leaders)).astype(np.float32).T,  # not contiguous
+        images=rng.integers(0, 256, (leaders, 28, 28), np.uint8),
+        coverage=rng.random((leaders, dots)) < 0.5,
+        fitnesses=rng.normal(size=leaders).astype(np.float32),
+        labels=rng.integers(0, 10, leaders, np.int32),
+        class_shares=rng.random(10, np.float32),
+        evaluations=draw(st.integers(0, 20_020_000)),
+        canny=(40, 120),
+        overlap=draw(st.none() | st.builds(Overlap, ious, ious)),
+    )
+
+
+@given(generations())
+def test_a_packed_generation_loses_nothing(generation):
+    assert_same_generation(packed.decode_generation(over_the_wire(packed.encode_generation(generation))), generation)
+
+
+@given(generations())
+def test_a_readable_generation_has_names_and_the_best_outline(generation):
+    message = readable.encode_generation(generation, "abcdefghij")
+    picture = cv2.imdecode(np.frombuffer(message.best.outline_png, np.uint8), cv2.IMREAD_GRAYSCALE)
+    assert np.array_equal(picture > 0, generation.best.outline)
+    assert message.best.covered == generation.best.covered.tolist()
+    names = [candidate.label_name for candidate in (message.best, *message.alternatives)]
+    assert names == ["abcdefghij"[label] for label in generation.labels]
+
+
+def test_an_answer_loses_nothing():
+    provenance = Provenance("m", "abc", ("zéro", "one"), "0.1", "a CPU", {"torch": "2", "numpy": "3"})
+    answer = Answer(1, 0.01, (0.99, 0.01), -3.3, 2, 11, 0.002, 0.1, provenance)
+    assert packed.decode_answer(over_the_wire(packed.encode_answer(answer))) == answer
+
+
+@pytest.mark.parametrize("spec", [*PRESETS.values(), SearchSpec(generations=0, parent_share=0.01, alternatives=0)])
+def test_a_spec_loses_nothing(spec):
+    assert decode_spec(over_the_wire(encode_spec(spec))) == spec
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_settings_override_the_preset_even_with_zero(preset):
+    assert decode_spec(pb.Settings(generations=0), preset) == PRESETS[preset].with_settings(generations=0)
+
+
+def test_a_stimulus_carries_the_dots_and_nothing_else():
+    message = encode_stimulus(ring())
+    assert [field.name for field, _ in message.ListFields()] == ["dots"]
+    assert np.array_equal(decode_points(message.dots), ring().dots)
