@@ -1,0 +1,44 @@
+"""The faults that a real worker cannot be made to show on demand. test_faults.py has the others."""
+
+import asyncio
+from types import SimpleNamespace
+from unittest.mock import AsyncMock, Mock
+
+import pytest
+
+from gensearch_core.errors import GenSearchError
+from gensearch_server.config import Patience
+from gensearch_server.dispatcher import Dispatcher
+from gensearch_server.messages import Report
+from gensearch_server.pool import Pool, race
+
+
+def worker(**methods):
+    return SimpleNamespace(**{name: SimpleNamespace(remote=method) for name, method in methods.items()})
+
+
+def pool_of(*workers, dispatcher, on_change):
+    cluster = Mock(resource="GPU", places=lambda: 1, start=Mock(side_effect=workers))
+    return Pool(cluster, {}, dispatcher, Patience(start=0.1), on_change), cluster
+
+
+def test_a_worker_that_is_never_placed_is_reported_with_the_missing_resource():
+    pool, _ = pool_of(worker(start=asyncio.Event().wait), dispatcher=Dispatcher(), on_change=AsyncMock())
+    with pytest.raises(GenSearchError, match=r"worker 0 could not start: .*no free GPU"):
+        asyncio.run(pool.run())
+
+
+def test_a_worker_that_answers_but_is_stuck_in_a_step_is_replaced():
+    stuck = worker(start=AsyncMock(return_value=1), poll=AsyncMock(return_value=Report([], Patience.step + 1)))
+    sound = worker(start=AsyncMock(return_value=1), poll=asyncio.Event().wait)
+    dispatcher, seats, replaced = Dispatcher(), [], asyncio.Event()
+
+    async def on_change():
+        seats.append(len(dispatcher.seats))
+        if len(seats) == 3:
+            replaced.set()
+
+    pool, cluster = pool_of(stuck, sound, dispatcher=dispatcher, on_change=on_change)
+    asyncio.run(race(pool.run(), replaced.wait(), asyncio.sleep(10)))
+    assert seats == [1, 0, 1]
+    assert cluster.kill.call_args_list[0].args == (stuck,)

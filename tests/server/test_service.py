@@ -1,0 +1,173 @@
+"""The RPCs as a program in another language sees them: plain messages, no client of ours."""
+
+import json
+import re
+import shutil
+import subprocess
+import time
+from contextlib import closing
+from pathlib import Path
+
+import cv2
+import grpc
+import numpy as np
+import pytest
+from google.protobuf.json_format import ParseDict
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
+
+from gensearch_client import Client
+from gensearch_core.iou import iou_dots
+from gensearch_proto.requests import decode_points, encode_covered, encode_points, encode_stimulus
+from gensearch_proto.transport import CLIENT_OPTIONS
+from gensearch_proto.v1 import gensearch_pb2 as pb
+from gensearch_proto.v1.gensearch_pb2_grpc import GenSearchStub
+from tests.server.examples import TINY, ring
+from tests.server.running import eventually
+
+STIMULUS = encode_stimulus(ring())
+SEARCH = pb.Search(settings=pb.Settings(**TINY))
+ENDLESS = pb.Search(settings=pb.Settings(population=2_000, generations=1_000))
+ONE_DOT = {"dots": [{"x": 5, "y": 5}]}
+
+
+@pytest.fixture
+def channel(server):
+    with grpc.insecure_channel(server.address, CLIENT_OPTIONS) as channel:
+        yield channel
+
+
+@pytest.fixture
+def stub(channel):
+    return GenSearchStub(channel)
+
+
+def picture_of(dots):
+    canvas = np.zeros((160, 160), np.uint8)
+    for x, y in dots:
+        canvas[y - 1 : y + 2, x] = canvas[y, x - 1 : x + 2] = 250
+    return cv2.imencode(".png", canvas)[1].tobytes()
+
+
+def is_working(server):
+    def seconds():
+        return sum(worker.cpu_times().user for worker in workers)
+
+    workers = server.workers()
+    before = seconds()
+    time.sleep(1)
+    return seconds() - before > 0.08
+
+
+def test_solve_streams_readable_generations_with_their_overlap(stub, server):
+    stroke = ring().dots[:12]
+    reference = pb.Drawing(strokes=pb.Strokes(polylines=[pb.Polyline(points=encode_points(stroke))]))
+    *steps, last = stub.Solve(pb.SolveRequest(stimulus=STIMULUS, search=SEARCH, reference=reference))
+    with Client(server.address) as client:
+        expected = client.solve(ring(), reference=[stroke], **TINY)
+    assert [step.generation.number for step in steps] == [0, 1, 2]
+    assert [step.generation.overlap.iou_dots for step in steps] == [g.overlap.iou_dots for g in expected.history]
+    assert (last.solution.label_name, last.solution.settings.population) == (expected.label_name, 16)
+    assert last.solution.overlap.iou_dots == iou_dots(ring(), expected, [stroke])
+    assert not last.solution.overlap.HasField("iou_mistakes")
+
+    outline = pb.Drawing(picture=last.solution.best.outline_png)
+    compared = stub.Compare(pb.CompareRequest(stimulus=STIMULUS, a=outline, b=reference))
+    assert compared.covered_a == last.solution.best.covered
+    assert compared.overlap == last.solution.overlap
+
+
+def test_a_picture_is_read_and_its_dots_come_back(stub):
+    dots = ring().dots[:24]
+    *_, last = stub.Solve(pb.SolveRequest(stimulus=pb.Stimulus(name="o", picture=picture_of(dots)), search=SEARCH))
+    assert last.solution.name == "o"
+    assert sorted(decode_points(last.solution.dots).tolist()) == sorted(dots.tolist())
+
+
+def test_a_bad_stimulus_fails_alone_in_its_set(stub):
+    first = pb.SolveSetRequest(search=SEARCH, stimuli=[STIMULUS, pb.Stimulus(name="cut", picture=b"\x89PNG")])
+    before, bad, after = stub.SolveSet(iter([first, pb.SolveSetRequest(stimuli=[STIMULUS])]))
+    assert bad.failure.name == "cut"
+    assert bad.failure.error.startswith("stimuli[1].picture: ")
+    assert before.solution.best.outline_png
+    assert before.solution.best == after.solution.best
+
+
+def test_a_set_has_one_search(stub):
+    with pytest.raises(grpc.RpcError, match="search: only the first"):
+        list(stub.SolveSet(iter([pb.SolveSetRequest(search=SEARCH)] * 2)))
+
+
+def test_compare_gives_both_ious(stub):
+    a, b, truth = (encode_covered(np.array(dots)) for dots in ([0, 1, 30], [1, 30, 31], [0, 1]))
+    reply = stub.Compare(pb.CompareRequest(stimulus=STIMULUS, a=a, b=b, truth=truth))
+    assert reply.overlap == pb.Overlap(iou_dots=2 / 4, iou_mistakes=1 / 2)
+
+
+@pytest.mark.parametrize(
+    ("field", "request_"),
+    [
+        ("stimulus", {"stimulus": {}}),
+        ("stimulus", {"stimulus": ONE_DOT | {"picture": "AAAA"}}),
+        ("stimulus.name", {"stimulus": ONE_DOT | {"name": "n" * 100_000}}),
+        ("stimulus.dots", {"stimulus": {"dots": [{"x": 160}]}}),
+        ("stimulus.dots", {"stimulus": {"dots": [{"x": "NaN"}]}}),
+        ("stimulus.dots", {"stimulus": {"dots": [{}] * 1_001}}),
+        ("stimulus.picture", {"stimulus": {"picture": "AAAA"}}),
+        ("model", {"search": {"model": "m" * 100_000}}),
+        ("preset", {"search": {"preset": "quick"}}),
+        ("seed", {"search": {"seed": 2**63}}),
+        ("population", {"search": {"settings": {"population": -1}}}),
+        ("fitness", {"search": {"settings": {"fitness": ""}}}),
+        ("reference", {"reference": {}}),
+        ("reference.picture", {"reference": {"picture": ""}}),
+        ("reference.strokes", {"reference": {"strokes": {"polylines": [{"points": [{"x": "Infinity"}]}]}}}),
+        ("truth.covered", {"truth": {"covered": {"indices": [1]}}}),
+    ],
+)
+def test_a_bad_request_is_refused_by_its_field(stub, field, request_):
+    with pytest.raises(grpc.RpcError) as refusal:
+        list(stub.Solve(ParseDict({"stimulus": ONE_DOT} | request_, pb.SolveRequest())))
+    assert refusal.value.code() is grpc.StatusCode.INVALID_ARGUMENT
+    assert refusal.value.details().startswith(f"{field}: ")
+
+
+@pytest.mark.parametrize("ending", ["cancelled", "expired", "set cancelled", "client's stream closed"])
+def test_a_call_that_ends_early_frees_its_worker(stub, server, ending):
+    request = pb.SolveRequest(stimulus=STIMULUS, search=ENDLESS)
+    if ending == "expired":
+        call = stub.Solve(request, timeout=4)
+        eventually(lambda: is_working(server))
+        assert call.code() is grpc.StatusCode.DEADLINE_EXCEEDED
+    elif ending == "client's stream closed":
+        with closing(Client(server.address).stream(ring(), population=2_000, generations=1_000)) as stream:
+            next(stream)
+    else:
+        whole_set = iter([pb.SolveSetRequest(search=ENDLESS, stimuli=[STIMULUS] * 2)])
+        call = stub.Solve(request) if ending == "cancelled" else stub.SolveSet(whole_set)
+        eventually(lambda: is_working(server))
+        call.cancel()
+    eventually(lambda: not is_working(server), seconds=20)
+    assert "Traceback" not in server.log.read_text()
+
+
+def test_health_and_reflection(channel):
+    for name in ("", "gensearch.v1.GenSearch"):
+        reply = health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest(service=name))
+        assert reply.status == reply.SERVING
+    file = ProtoReflectionDescriptorDatabase(channel).FindFileContainingSymbol("gensearch.v1.GenSearch")
+    assert [method.name for method in file.service[0].method] == ["Solve", "SolveSet", "Compare", "ListModels"]
+
+
+@pytest.mark.skipif(not shutil.which("grpcurl"), reason="needs grpcurl")
+def test_the_manuals_grpcurl_examples_work(server, tmp_path):
+    (tmp_path / "stimulus.png").write_bytes(picture_of(ring().dots))
+    manual = (Path(__file__).parents[2] / "docs" / "service.md").read_text()
+    examples = [block for block in re.findall(r"```sh\n(.*?)```", manual, re.DOTALL) if "grpcurl" in block]
+    assert len(examples) >= 3
+    for example in examples:
+        script = example.replace("127.0.0.1:50051", server.address)
+        output = subprocess.check_output(["bash", "-ec", script], cwd=tmp_path, text=True)
+        replies = json.loads("[" + output.replace("\n}\n{", "\n},\n{") + "]")
+        assert replies
+        assert not any("failure" in reply for reply in replies)
