@@ -22,8 +22,7 @@ _LINES = _NOT_DOTS.format("lines, text or shapes")
 
 def blob_centres(ink: np.ndarray) -> np.ndarray:
     """The (x, y) of each dot in the pixels of `ink`, which runs from 0 to 1."""
-    scale = max(ink.shape) / CANVAS
-    factor = min(_WIDTH / _dot_width(ink), max(1, 8 / scale))
+    factor = min(_WIDTH / _dot_width(ink), max(1, 8 * CANVAS / max(ink.shape)))
     work = rescaled(ink, factor)
     stretch = np.divide(ink.shape, work.shape)[::-1]
     work = np.pad(work, 2 * _REACH)
@@ -37,9 +36,6 @@ def blob_centres(ink: np.ndarray) -> np.ndarray:
     lone = np.flatnonzero((masses < _LONE * typical) & (masses > typical / _LONE))
     size = (2 * _REACH + 1,) * 2
     stamp = np.mean([cv2.getRectSubPix(patches[i], size, centroids[i].tolist()) for i in lone], axis=0)
-    # Shrinking without smoothing drops rows and columns, so a dot's mass says nothing and only its extent does.
-    ragged = scale < 1 and not ((ink > 0) & (ink < 1)).any()
-    widest_lone = (np.ceil(3 * scale) + 0.7) * factor if ragged else 0
 
     centres = []
     for patch, mass, centroid, box in zip(patches, masses / typical, centroids, boxes[1:], strict=True):
@@ -47,7 +43,7 @@ def blob_centres(ink: np.ndarray) -> np.ndarray:
             raise InputError(_LINES)
         if mass < 0.3 and patch.max() < 0.6:  # a speck of compression noise
             continue
-        found = centroid[None] if mass < _LONE or box[2:4].max() <= widest_lone else _split(patch, stamp)
+        found = centroid[None] if mass < _LONE else _split(patch, stamp)
         centres.append(found + box[:2] - 3 * _REACH)
     return (np.concatenate(centres) + 0.5) * stretch - 0.5
 
@@ -63,10 +59,13 @@ def _dot_width(ink: np.ndarray) -> float:
     areas, extents = boxes[1:, cv2.CC_STAT_AREA], boxes[1:, 2:4].max(axis=1)
     pixel = max(*ink.shape, CANVAS) / CANVAS
     typical = np.quantile(areas, 0.4, method="lower")
-    if areas[extents > max(3 * _WIDEST_DOT * pixel, 1)].sum() > 0 or typical > (_WIDEST_DOT * pixel) ** 2:
+    if extents.max() > 3 * _WIDEST_DOT * pixel or typical > (_WIDEST_DOT * pixel) ** 2:
         raise InputError(_PHOTOGRAPH if marks.mean() > 0.15 else _LINES)
     if np.median(areas / extents**2) < 0.42:  # a disc fills 0.79 of its square, and a cross 0.56
         raise InputError(_LINES)
+    small_and_hard = max(ink.shape) < CANVAS and typical <= 5 and np.isin(ink, (0, 1)).all()
+    if small_and_hard and count > 20 and np.bincount(areas).max() < 0.75 * len(areas):  # rows and columns were dropped
+        raise InputError("was shrunk without smoothing, which erases some dots; use the original or a smooth resize")
     return float(2 * np.sqrt(typical / np.pi))
 
 

@@ -70,7 +70,14 @@ def _stimulus_ink(pixels: np.ndarray) -> np.ndarray:
 
 def _views(ink: np.ndarray) -> Iterator[tuple[np.ndarray, float]]:
     """The scales and thresholds at which a picture may turn out to be plain crosses. The lowest finds dim dots too."""
-    views = [ink, rescaled(ink, CANVAS / max(ink.shape))] if max(ink.shape) > CANVAS else [ink]
+    yield ink, 0.1  # a clean stimulus ends here, before any resizing
+    views = [ink]
+    if max(ink.shape) > CANVAS:
+        views.append(small := rescaled(ink, CANVAS / max(ink.shape)))
+        # Enlarging by repeating pixels can be undone. Pillow repeats about a pixel's middle, OpenCV from its corner.
+        steps = [(np.arange(few), many / few) for few, many in zip(small.shape, ink.shape, strict=True)]
+        views.append(ink[np.ix_(*(((place + 0.5) * step).astype(int) for place, step in steps))])
+        views.append(ink[np.ix_(*(np.ceil(place * step - 1e-6).astype(int) for place, step in steps))])
     for threshold in (0.1, 0.5, 0.4, 0.6, 0.3):
         for view in views:
             yield view, threshold

@@ -7,8 +7,8 @@ import numpy as np
 
 from gensearch_core.errors import InputError
 from gensearch_core.outline import SOURCE
-from gensearch_core.reading.files import blaming
-from gensearch_core.reading.pictures import fitted, ink_of, load_pixels
+from gensearch_core.reading.files import blaming, files_in
+from gensearch_core.reading.pictures import PICTURE_SUFFIXES, fitted, ink_of, load_pixels
 
 
 def read_object(path: str | PathLike[str]) -> np.ndarray:
@@ -20,3 +20,9 @@ def read_object(path: str | PathLike[str]) -> np.ndarray:
     if not 200 <= image.max() <= 255:  # a data set's image stays as it is; a dim, deep or thin-lined one is stretched
         image *= 255 / image.max()
     return np.rint(image).astype(np.uint8)
+
+
+def pictures_in(path: Path) -> list[Path]:
+    """A folder's pictures in natural order, or the file itself."""
+    with blaming(path):
+        return files_in(path, PICTURE_SUFFIXES) if path.is_dir() else [path]

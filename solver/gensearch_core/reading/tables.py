@@ -2,11 +2,11 @@
 
 import csv
 import io
+import itertools
 import math
 import re
 from pathlib import Path
 
-import charset_normalizer
 import numpy as np
 
 from gensearch_core.errors import InputError
@@ -23,14 +23,14 @@ Rows = list[tuple[int, list[str]]]  # with their line numbers
 
 def read_points(path: Path) -> tuple[np.ndarray, list[str]]:
     """A table's (x, y) in order, and each one's entry in the stroke column, or "" if there is none."""
-    text = str(charset_normalizer.from_bytes(read_bytes(path, MAX_TABLE_BYTES)).best())
+    text = read_bytes(path, MAX_TABLE_BYTES).decode("utf-8-sig", errors="replace")
     start = "\n".join(text.splitlines()[:_HEADER_WITHIN])
     for find_columns in (_named_columns, _bare_columns):
         for separator in _SEPARATORS:
             if found := find_columns(_rows(start, separator)):
                 first, header = found
                 return _points(_rows(text, separator)[first:], header)
-    raise InputError("is not a table of points: it needs columns named x and y, or just two columns of numbers")
+    raise InputError("is not a table of points: save it as CSV UTF-8, with columns named x and y or just two columns")
 
 
 def _rows(text: str, separator: str) -> Rows:
@@ -44,7 +44,9 @@ def _rows(text: str, separator: str) -> Rows:
 
 def _named_columns(rows: Rows) -> tuple[int, list[str]] | None:
     """Where the data starts and what each column holds. A header such as `X (px)` or `dot_x` will do for x."""
-    for index, (_, cells) in reversed(list(enumerate(rows))):  # from below, since a title may mention x and y too
+    above = list(itertools.takewhile(lambda row: sum(math.isfinite(_number(cell)) for cell in row[1]) < 2, rows))
+    for index, (_, cells) in reversed(list(enumerate(above))):  # from below, since a title may mention x and y too
+        cells = cells[1:] if cells[0] == "#" and len(cells) == 3 == len(rows[-1][1]) + 1 else cells  # numpy.savetxt's
         words = [set(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", cell).lower())) for cell in cells]
         roles = ["".join(found & {"x", "y"}) or ("stroke" if found & _STROKE_WORDS else "other") for found in words]
         if "x" in roles and "y" in roles:

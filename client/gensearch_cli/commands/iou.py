@@ -1,0 +1,42 @@
+"""Measure how far two drawings of one constellation pass through the same dots."""
+
+import argparse
+from pathlib import Path
+
+from gensearch_cli.output import print_json
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("stimulus", type=Path, metavar="STIMULUS", help="one constellation: a picture, or a CSV of dots")
+    add("a", metavar="DRAWING_A", help="a picture, polylines as CSV or JSON, or the word truth for the true dots")
+    add("b", metavar="DRAWING_B", help="the same")
+    add("--truth", metavar="DRAWING", help="the true outline (default: the true dots, if gensearch make kept them)")
+    add("--json", action="store_true", help="print one JSON object")
+
+
+def run(args: argparse.Namespace) -> int:
+    from gensearch_core.iou import TRUTH, covered_by, overlap
+    from gensearch_core.reading import read
+
+    stimulus = read(args.stimulus)
+    truth = stimulus.true_dots
+    if args.truth is not None:
+        truth = covered_by(TRUTH if args.truth == "truth" else args.truth, stimulus)
+    stand_in = {"truth": TRUTH if args.truth in (None, "truth") else args.truth}
+    a, b = (covered_by(stand_in.get(drawing, drawing), stimulus) for drawing in (args.a, args.b))
+    result = overlap(a, b, truth)
+    if args.json:
+        ious = {"iou_dots": result.iou_dots, "iou_mistakes": result.iou_mistakes}
+        covered = {"covered_a": a, "covered_b": b, "true_dots": truth}
+        print_json({"name": stimulus.name, **ious, "dots": stimulus.dots, **covered})
+        return 0
+    no_mistakes = "the true outline is not known; see --truth" if truth is None else "neither covers a noise dot"
+    print(f"IOU(dots)      {_shown(result.iou_dots, 'neither covers a dot')}")
+    print(f"IOU(mistakes)  {_shown(result.iou_mistakes, no_mistakes)}")
+    print(f"Of {len(stimulus.dots)} dots, A covers {len(a)}, B covers {len(b)}, and both cover {len({*a} & {*b})}.")
+    return 0
+
+
+def _shown(value: float | None, why_not: str) -> str:
+    return f"undefined ({why_not})" if value is None else f"{value:.3f}"
