@@ -38,7 +38,7 @@ def read_card(path: Path) -> Card:
     try:
         networks = {kind: NetworkCard(**fields["networks"][kind]) for kind in fields["networks"]}
         card = Card(str(fields["name"]), tuple(map(str, fields["class_names"])), dict(fields["data"]), networks)
-    except (KeyError, TypeError, ValueError):
+    except (LookupError, TypeError, ValueError):
         raise InputError(f"{path}: is damaged: a part of the card is missing or misshapen") from None
     if CLASSIFIER not in networks or len(networks) < 2 or networks.keys() - {CLASSIFIER, *GENERATOR_KINDS}:
         raise InputError(f"{path}: must list a classifier and a conditional generator, a plain one or both")

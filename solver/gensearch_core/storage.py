@@ -59,7 +59,9 @@ def claimed_folder(manifest: Path, format_name: str, version: int, run: dict[str
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: is a file; name a new or empty folder")
     folder.mkdir(parents=True, exist_ok=True)
-    if not manifest.exists() and _holds_work(manifest):
+    if manifest.exists():
+        read_manifest(manifest, format_name, version)  # before a lock file lands among someone else's files
+    elif _holds_work(manifest):
         raise InputError(f"{folder}: is not empty, and nothing is ever overwritten; name a new or empty folder")
     try:
         lock = FileLock(folder / LOCK_FILE).acquire(blocking=False)
@@ -67,10 +69,9 @@ def claimed_folder(manifest: Path, format_name: str, version: int, run: dict[str
         raise InputError(f"{folder}: another process is writing to it") from None
     with lock:
         text = json.dumps({"format": format_name, "version": version, **run}, indent=2) + "\n"
-        earlier = read_manifest(manifest, format_name, version) if manifest.exists() else {}
         if not _holds_work(manifest):  # a run that kept nothing has no claim
             write_atomically(manifest, text.encode())
-        elif differences := ", ".join(_differences(earlier, json.loads(text))):
+        elif differences := ", ".join(_differences(read_manifest(manifest, format_name, version), json.loads(text))):
             raise InputError(f"{folder}: holds another run (it differs in {differences}); name a new or empty folder")
         yield
 

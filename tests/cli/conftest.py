@@ -1,0 +1,1 @@
+from tests.server.running import server  # noqa: F401
