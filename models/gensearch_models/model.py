@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from os import PathLike
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import safetensors.torch
 import torch
@@ -103,7 +103,8 @@ def _load(folder: Path, file_stamps: object) -> Model:
             raise InputError(f"{path}: is damaged: its hash is not the one in {CARD_FILE}")
     model = Model(card, weights)
     try:
-        classes = {model.classifier[-1].out_features, *(model.generator(k).classes for k in model.generator_kinds)}
+        classes = {cast(nn.Linear, model.classifier[-1]).out_features}
+        classes |= {model.generator(kind).classes for kind in model.generator_kinds}
     except (RuntimeError, TypeError, ValueError, safetensors.SafetensorError):
         raise InputError(f"{folder}: its weights do not fit the networks that {CARD_FILE} describes") from None
     if classes - {0} != {len(card.class_names)}:

@@ -93,7 +93,7 @@ def _cache(name: str) -> Path:
 
 
 def _download(name: str, file_name: str) -> Path:
-    import pooch  # slow to import, and needed once in a machine's life
+    import pooch  # type: ignore[import-untyped]  # slow to import, and seldom needed
     import requests
 
     public = PUBLIC_SETS[name]
