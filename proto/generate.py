@@ -28,6 +28,8 @@ def generate(out: Path) -> None:
     subprocess.run(
         [python, "-W", "ignore", "-m", "grpc_tools.protoc", "-I.", plugin, *outputs, PROTO], cwd=ROOT, check=True
     )
+    service = out / PROTO.with_name("gensearch_pb2_grpc.py")
+    service.write_text("# mypy: allow-untyped-defs\n" + service.read_text())
 
 
 def stale_stubs() -> list[str]:

@@ -96,8 +96,9 @@ class Client(SolverApi):
                 if WINDOW_HEADER not in headers:
                     self._next(call)  # the call was refused, and this raises the reason
                 window = int(headers[WINDOW_HEADER])
+                size = min(max(window // 4, 1), _STIMULI_A_MESSAGE)
                 while True:
-                    while batch := list(islice(unread, min(window - len(unanswered), _STIMULI_A_MESSAGE))):
+                    while len(unanswered) + size <= window and (batch := list(islice(unread, size))):
                         unanswered += batch
                         stimuli = [encode_stimulus(item) for item in batch if isinstance(item, Constellation)]
                         outgoing.put(pb.SolveSetRequest(stimuli=stimuli))

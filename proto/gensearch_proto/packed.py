@@ -1,6 +1,7 @@
 """Results to and from messages without losing a bit, for programs."""
 
 from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 
@@ -57,7 +58,8 @@ def decode_generation(message: pb.Generation) -> Generation:
 
 
 def encode_answer(answer: Answer) -> pb.Solution:
-    return pb.Solution(**vars(answer) | {"provenance": pb.Provenance(**vars(answer.provenance))})
+    fields: dict[str, Any] = vars(answer) | {"provenance": vars(answer.provenance)}
+    return pb.Solution(**fields)
 
 
 def decode_answer(message: pb.Solution) -> Answer:

@@ -1,5 +1,6 @@
 """The only module that touches Ray: it starts one on loopback, and places workers on it."""
 
+import logging
 import os
 import secrets
 import shutil
@@ -46,7 +47,8 @@ class Cluster:
         """An actor in one of the places. Ray neither restarts it nor repeats its calls: the pool does."""
         needs = {"num_gpus": 1, "num_cpus": 0} if self.resource == "GPU" else {"num_cpus": 1}
         actor: Any = self._ray.remote(kind)
-        return actor.options(max_concurrency=2, max_restarts=0, max_task_retries=0, **needs).remote(*arguments)
+        actor = actor.options(max_concurrency=2, max_restarts=0, max_task_retries=0, enable_task_events=False, **needs)
+        return actor.remote(*arguments)
 
     def kill(self, actor: Any) -> None:
         self._ray.kill(actor)
@@ -73,8 +75,9 @@ def embedded_cluster(cpus: int, gpus: int = 0, logs: Path | None = None) -> Iter
                     object_store_memory=_OBJECT_STORE_BYTES,
                     include_dashboard=False,
                     log_to_driver=False,
-                    logging_level="error",
+                    logging_level=logging.ERROR,
                     _temp_dir=scratch,
+                    _system_config={"enable_metrics_collection": False},  # nothing reads them
                 )
             yield Cluster()
         finally:
