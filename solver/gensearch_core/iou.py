@@ -12,8 +12,9 @@ from gensearch_core.constellation import CANVAS, Constellation
 from gensearch_core.errors import InputError
 from gensearch_core.outline import covered_dots
 from gensearch_core.reading import read
-from gensearch_core.reading.drawings import line_in_picture, line_through, read_drawing
+from gensearch_core.reading.drawings import line_through, read_drawing
 from gensearch_core.reading.files import blaming
+from gensearch_core.reading.tracings import line_in_picture
 from gensearch_core.solution import Candidate, Overlap, Solution
 
 

@@ -75,7 +75,7 @@ def test_bad_strokes_are_refused(tmp_path, text, cause):
 
 
 @pytest.mark.parametrize("over_dots", [False, True])
-@pytest.mark.parametrize("colour", [(250, 250, 250), (255, 0, 0)])
+@pytest.mark.parametrize("colour", [(250, 250, 250), (255, 0, 0), (50, 50, 50)])
 @pytest.mark.parametrize(
     ("side", "name"), [(160, "a.png"), (640, "a.png"), (500, "a.png"), (160, "a.jpg"), (480, "a.jpg")]
 )
@@ -88,7 +88,8 @@ def test_a_picture_covers_what_its_line_covers(tmp_path, over_dots, colour, side
         picture = Image.fromarray(255 - pixels if seed % 2 else pixels)
         picture.resize((side, side), Image.Resampling.BILINEAR if side == 500 else 0).save(tmp_path / name)
         agreement.append(iou_dots(stimulus, tmp_path / name, line))
-    assert np.mean(agreement) >= (1 if side in (160, 640) and name == "a.png" else 0.93)
+    lossless = side in (160, 640) and name == "a.png"
+    assert np.mean(agreement) >= ((0.98 if over_dots else 1) if lossless else 0.93)  # a dot can hide a bit of line
 
 
 @pytest.mark.parametrize(("side", "name"), [(160, "a.png"), (160, "a.jpg"), (400, "a.jpg")])

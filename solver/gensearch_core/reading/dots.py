@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 
-import cv2
 import numpy as np
 
 from gensearch_core.constellation import CANVAS, Constellation, Frame
 from gensearch_core.errors import InputError
 from gensearch_core.reading.blobs import blob_centres
 from gensearch_core.reading.crosses import cross_centres
-from gensearch_core.reading.pictures import brightness_ink_of, ink_of, rescaled
+from gensearch_core.reading.pictures import rescaled, sharpest_ink_of
 
 _SMALLEST_PICTURE = CANVAS // 2  # below this, neighbouring dots run together
 _LARGEST_WORKING_PICTURE = 16 * CANVAS
@@ -54,13 +53,7 @@ def named(name: str, dots: np.ndarray, frame: Frame, label: int | None, truth: n
 
 
 def _stimulus_ink(pixels: np.ndarray) -> np.ndarray:
-    ink = ink_of(pixels)
-    if pixels.shape[2:] == (3,):
-        # Brightness is sharper, so take it unless it would miss dots that only their colour shows.
-        brightness = brightness_ink_of(pixels)
-        seen = cv2.dilate((brightness > brightness.max() / 2).view(np.uint8), np.ones((7, 7), np.uint8))
-        if brightness.max() > ink.max() / 16 and seen[ink > ink.max() / 2].all():
-            ink = brightness
+    ink = sharpest_ink_of(pixels)
     if max(ink.shape) > _LARGEST_WORKING_PICTURE:
         ink = rescaled(ink, _LARGEST_WORKING_PICTURE / max(ink.shape))
     if not ink.any():

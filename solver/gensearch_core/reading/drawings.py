@@ -9,14 +9,14 @@ from typing import Any
 import cv2
 import numpy as np
 
-from gensearch_core.constellation import CANVAS, Frame
+from gensearch_core.constellation import CANVAS
 from gensearch_core.errors import InputError
 from gensearch_core.limits import MAX_TABLE_BYTES
 from gensearch_core.reading.files import blaming, read_bytes
-from gensearch_core.reading.pictures import fitted, ink_of, load_pixels, rescaled
+from gensearch_core.reading.pictures import load_pixels
 from gensearch_core.reading.tables import TABLE_SUFFIXES, read_points
+from gensearch_core.reading.tracings import line_in_picture
 
-_FAINTEST = 0.25  # of the strongest ink
 _FARTHEST = 100_000  # canvas pixels; a stroke may leave the canvas
 _FORM = "must be a list of polylines, each a list of (x, y) in canvas pixels"
 
@@ -70,47 +70,3 @@ def _json_polylines(path: Path) -> list[np.ndarray]:
     except (ValueError, RecursionError) as error:
         raise InputError(f"is not valid JSON: {error}") from None
     return _checked(polylines)
-
-
-def line_in_picture(pixels: np.ndarray, dots: np.ndarray) -> np.ndarray:
-    ink = ink_of(pixels)
-    if not ink.any():
-        return np.zeros((CANVAS, CANVAS), bool)
-    zoom = int(np.clip(round(max(ink.shape) / CANVAS), 1, 8))
-    marks = (ink > _FAINTEST * ink.max()).astype(np.float32)
-    if marks.mean() > 0.45:
-        raise InputError("is not a drawing: it shows a photograph or a margin, not lines on a plain ground")
-    ink = fitted(ink * marks / ink.max(), zoom * CANVAS)
-    centres = Frame(*ink.shape).to_file(dots)
-    columns, rows = np.rint(centres).astype(int).T
-    if (ink[rows, columns] > 0).mean() > 0.9:  # hardly a line touches every dot, so the stimulus is in the picture
-        ink = _without_dots(ink, centres, zoom)
-    # A pixel is on the line if it has half the ink of its best neighbour, so a thin line stays and a soft one is thin.
-    ink = rescaled(ink, 1 / zoom)
-    return (ink > 0) & (ink >= cv2.dilate(ink, np.ones((3, 3), np.uint8)) / 2)
-
-
-def _without_dots(ink: np.ndarray, centres: np.ndarray, zoom: int) -> np.ndarray:
-    """Erase every dot, then mend the line where it ran through one."""
-    count, labels = cv2.connectedComponents((ink > 0).view(np.uint8))
-    seeds = np.rint(centres).astype(int)
-    elsewhere = np.ones(ink.shape, np.uint8)
-    elsewhere[seeds[:, 1], seeds[:, 0]] = 0
-    distance = cv2.distanceTransform(elsewhere, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-    reach = np.zeros(count, np.float32)  # how far each blob strays from the dots
-    np.maximum.at(reach, labels[labels > 0], distance[labels > 0])
-    of_dots = reach[labels[seeds[:, 1], seeds[:, 0]]]
-    lone = of_dots[of_dots < 6 * zoom]
-    radius = float(np.median(lone)) + (0.01 if zoom == 1 else zoom / 4) if len(lone) else 1.2 * zoom
-
-    specks = np.bincount(labels.ravel()) < 4 * zoom  # JPEG's ringing
-    line = np.where((labels > 0) & ~((reach <= radius + 1.5 * zoom) | specks)[labels] & (distance > radius), ink, 0)
-    rim = np.argwhere((line > 0) & (distance <= radius + 1.5))[:, ::-1].astype(np.int32)
-    mended = np.zeros(ink.shape, np.uint8)
-    for seed in seeds:
-        ends = rim[np.hypot(*(rim - seed).T) <= radius + 1.5]
-        if len(ends):
-            cv2.fillConvexPoly(mended, cv2.convexHull(ends), 1)
-    if mended.any():
-        line = np.maximum(line, np.minimum(ink * mended, np.median(line[line > 0])))
-    return line

@@ -69,9 +69,14 @@ def ink_of(pixels: np.ndarray, *, ground_at_border: bool = False) -> np.ndarray:
     return _contrast([alpha], ground_at_border)
 
 
-def brightness_ink_of(pixels: np.ndarray) -> np.ndarray:
-    """The ink by brightness alone, which JPEG keeps sharp while it smears colour."""
-    return ink_of(cv2.cvtColor(np.ascontiguousarray(pixels, np.float32), cv2.COLOR_RGB2GRAY))
+def sharpest_ink_of(pixels: np.ndarray) -> np.ndarray:
+    """JPEG smears colour but not brightness, so go by brightness unless it misses marks that their colour shows."""
+    ink = ink_of(pixels)
+    if pixels.shape[2:] != (3,):
+        return ink
+    brightness = ink_of(cv2.cvtColor(np.ascontiguousarray(pixels, np.float32), cv2.COLOR_RGB2GRAY))
+    seen = cv2.dilate((brightness > brightness.max() / 2).view(np.uint8), np.ones((7, 7), np.uint8))
+    return brightness if brightness.max() > ink.max() / 16 and seen[ink > ink.max() / 3].all() else ink
 
 
 def _contrast(planes: list[np.ndarray], ground_at_border: bool, visible: np.ndarray | None = None) -> np.ndarray:

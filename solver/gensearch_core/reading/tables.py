@@ -24,13 +24,15 @@ Rows = list[tuple[int, list[str]]]  # with their line numbers
 def read_points(path: Path) -> tuple[np.ndarray, list[str]]:
     """A table's (x, y) in order, and each one's entry in the stroke column, or "" if there is none."""
     text = read_bytes(path, MAX_TABLE_BYTES).decode("utf-8-sig", errors="replace")
+    if "\0" in text:
+        raise InputError("is not plain text; save it as CSV UTF-8")
     start = "\n".join(text.splitlines()[:_HEADER_WITHIN])
     for find_columns in (_named_columns, _bare_columns):
         for separator in _SEPARATORS:
             if found := find_columns(_rows(start, separator)):
                 first, header = found
                 return _points(_rows(text, separator)[first:], header)
-    raise InputError("is not a table of points: save it as CSV UTF-8, with columns named x and y or just two columns")
+    raise InputError("is not a table of points: it needs columns named x and y, or just two columns of numbers")
 
 
 def _rows(text: str, separator: str) -> Rows:
@@ -69,7 +71,7 @@ def _bare_columns(rows: Rows) -> tuple[int, list[str]] | None:
 def _points(rows: Rows, header: list[str]) -> tuple[np.ndarray, list[str]]:
     points, strokes = [], []
     for line, cells in rows:
-        if cells[0].startswith("#"):
+        if cells[0].partition(" ")[0] == "#":  # a comment, which a spreadsheet's #N/A is not
             continue
         if any(cells[len(header) :]):
             raise InputError(f"line {line} has more cells than the first row; is a decimal comma also the separator?")

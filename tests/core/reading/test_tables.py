@@ -36,6 +36,7 @@ def test_a_table_as_people_save_it_keeps_its_dots_and_their_order(tmp_path, text
         ("1,2,3\n4,5,6\n", "columns named x and y"),
         ("x,y\n1,2\n3,five\n", "line 3: y must be a number, got 'five'"),
         ("x,y\n1,2\n3\n", "line 3: y must be a number"),
+        ("x,y\n1,2\n#DIV/0!,4\n", "line 3: x must be a number"),
         ("x,y\n1,2\nnan,4\n", "line 3: x must be a number"),
         ("x,y\n12,5,30,5\n", "line 2 has more cells"),
         ("x,y\n10,20\n300,20\n", r"\(300, 20\) is off the canvas"),
