@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 
+from gensearch_cli.output import printable
 from gensearch_core.constellation import Constellation
 from gensearch_core.solution import Failure
 
@@ -25,7 +26,7 @@ class Inputs:
             digest.update(json.dumps(content, default=lambda array: array.tolist()).encode())
             self.count += 1
             self.readable += isinstance(item, Constellation)
-            self.longest_name = max(self.longest_name, len(item.name))
+            self.longest_name = max(self.longest_name, len(printable(item.name)))
         self.sha256 = digest.hexdigest()
 
     def __len__(self) -> int:

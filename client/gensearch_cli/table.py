@@ -12,7 +12,7 @@ from gensearch_core.solution import Solution
 from gensearch_core.statistics import wilson_interval
 
 MOST_NAME_WIDTH = 40
-FIGURES = ("confidence", "evidence", "covered", " IOU", "seconds")
+FIGURES = ("confidence", "evidence", "covered", " IOU")
 
 
 class ResultsTable:
@@ -32,7 +32,6 @@ class ResultsTable:
             f"{solution.evidence:.1f}",
             f"{len(description['covered'])}/{len(description['dots'])}",
             _iou(description["iou_dots"]),
-            f"{solution.answer.seconds:.1f}",
         )
         true_name = true_class_name(solution) or "-"
         self._print(solution.name, solution.label_name, true_name, figures, "red" if solution.correct is False else "")
