@@ -20,6 +20,8 @@ from gensearch_core.reading.files import blaming
 from gensearch_core.sets import check_version
 from gensearch_core.solution import Failure
 
+_ROW_KEYS: tuple[str, ...] = ("images", "labels", "dotted", "dots")
+
 
 def read_archive(path: Path) -> Iterator[Constellation | Failure]:
     with _damage_reported(), zipfile.ZipFile(path) as archive:
@@ -28,7 +30,7 @@ def read_archive(path: Path) -> Iterator[Constellation | Failure]:
             check_version(next(_Array(archive, "format_version").rows()).tolist())
         if "images" not in keys:
             raise InputError(f"has no array named images; it has {', '.join(keys) or 'none':.100}")
-        arrays = {key: _Array(archive, key) for key in ("images", "labels", "dotted", "dots") if key in keys}
+        arrays = {key: _Array(archive, key) for key in _ROW_KEYS if key in keys}
         _check_shapes(arrays)
         for number, values in enumerate(zip(*(array.rows() for array in arrays.values()), strict=True)):
             name = f"{path.stem}_{number}"

@@ -15,6 +15,7 @@ _WIDEST_DOT = 12  # canvas pixels
 _LARGEST_BLOB = 25  # in dots' areas
 _LONE = 1.3  # a blob with less ink than this many dots is one dot
 _WORTH = 0.15  # a further dot must explain this share of a dot's energy
+_UNLIKE = 0.2  # lone dots differ from their mean by less than this share of its energy
 _NOT_DOTS = "is not a constellation: it shows {}, not dots on a plain ground"
 _PHOTOGRAPH = _NOT_DOTS.format("a photograph, a margin or solid shapes")
 _LINES = _NOT_DOTS.format("lines, text or shapes")
@@ -35,7 +36,11 @@ def blob_centres(ink: np.ndarray) -> np.ndarray:
     typical = np.quantile(masses, 0.4, method="lower")
     lone = np.flatnonzero((masses < _LONE * typical) & (masses > typical / _LONE))
     size = (2 * _REACH + 1,) * 2
-    stamp = np.mean([cv2.getRectSubPix(patches[i], size, centroids[i].tolist()) for i in lone], axis=0)
+    samples = np.array([cv2.getRectSubPix(patches[i], size, centroids[i].tolist()) for i in lone])
+    stamp = samples.mean(axis=0)
+    unlikeness = np.median(((samples - stamp) ** 2).sum(axis=(1, 2))) / (stamp**2).sum()
+    if unlikeness > _UNLIKE or stamp[_REACH, _REACH] < 0.7 * stamp.max():  # letters differ, and many are hollow
+        raise InputError(_LINES)
 
     centres = []
     for patch, mass, centroid, box in zip(patches, masses / typical, centroids, boxes[1:], strict=True):
@@ -64,7 +69,7 @@ def _dot_width(ink: np.ndarray) -> float:
     if np.median(areas / extents**2) < 0.42:  # a disc fills 0.79 of its square, and a cross 0.56
         raise InputError(_LINES)
     small_and_hard = max(ink.shape) < CANVAS and typical <= 5 and np.isin(ink, (0, 1)).all()
-    if small_and_hard and count > 20 and np.bincount(areas).max() < 0.75 * len(areas):  # rows and columns were dropped
+    if small_and_hard and count > 20 and np.bincount(areas).max() < 0.85 * len(areas):  # rows and columns were dropped
         raise InputError("was shrunk without smoothing, which erases some dots; use the original or a smooth resize")
     return float(2 * np.sqrt(typical / np.pi))
 

@@ -19,7 +19,7 @@ def cross_centres(mask: np.ndarray) -> np.ndarray | None:
         return None
 
     # Close crosses can leave room for one that was never drawn. A real one has a pixel that no other explains.
-    centres = fits & cv2.dilate((_under_cross(fits) == 1).view(np.uint8), CROSS)
+    centres = fits * cv2.dilate((_under_cross(fits) == 1).view(np.uint8), CROSS)
     while (unexplained := inked - cv2.dilate(centres, CROSS)).any():
         centres.flat[(_under_cross(unexplained) * fits).argmax()] = 1
     return np.column_stack(np.divmod(np.flatnonzero(centres > 0), mask.shape[1])[::-1])

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 
+import cv2
 import numpy as np
 
 from gensearch_core.constellation import CANVAS, Constellation, Frame
 from gensearch_core.errors import InputError
+from gensearch_core.making import CROSS
 from gensearch_core.reading.blobs import blob_centres
 from gensearch_core.reading.crosses import cross_centres
 from gensearch_core.reading.pictures import rescaled, sharpest_ink_of
 
+_FAINTEST = 0.1  # of full ink
 _SMALLEST_PICTURE = CANVAS // 2  # below this, neighbouring dots run together
 _LARGEST_WORKING_PICTURE = 16 * CANVAS
 
@@ -26,6 +29,8 @@ def find_dots(pixels: np.ndarray) -> tuple[np.ndarray, Frame]:
             break
     else:
         view, centres = ink, blob_centres(ink)
+    if threshold > _FAINTEST:
+        _refuse_faint_dots(ink, len(centres))
     in_file = (centres + 0.5) * np.divide(pixels.shape[:2], view.shape)[::-1] - 0.5
     return in_raster_order(np.floor(frame.to_canvas(in_file) + 0.5).clip(0, CANVAS - 1)), frame
 
@@ -61,9 +66,18 @@ def _stimulus_ink(pixels: np.ndarray) -> np.ndarray:
     return ink / np.median(ink[ink > 0.7 * ink.max()])
 
 
+def _refuse_faint_dots(ink: np.ndarray, found: int) -> None:
+    """Beside one bright mark, the real dots could otherwise be passed over without a word."""
+    small = rescaled(ink, min(1, CANVAS / max(ink.shape)))
+    near_strong = cv2.dilate((small > 0.3).view(np.uint8), np.ones((9, 9), np.uint8))
+    faint = cv2.erode((small > _FAINTEST).view(np.uint8), CROSS) > near_strong
+    if cv2.connectedComponents(faint.view(np.uint8))[0] > 5 + found / 10:
+        raise InputError("has marks of very different brightness, so it is unclear which are dots")
+
+
 def _views(ink: np.ndarray) -> Iterator[tuple[np.ndarray, float]]:
     """The scales and thresholds at which a picture may turn out to be plain crosses. The lowest finds dim dots too."""
-    yield ink, 0.1  # a clean stimulus ends here, before any resizing
+    yield ink, _FAINTEST  # a clean stimulus ends here, before any resizing
     views = [ink]
     if max(ink.shape) > CANVAS:
         views.append(small := rescaled(ink, CANVAS / max(ink.shape)))
@@ -71,6 +85,6 @@ def _views(ink: np.ndarray) -> Iterator[tuple[np.ndarray, float]]:
         steps = [(np.arange(few), many / few) for few, many in zip(small.shape, ink.shape, strict=True)]
         views.append(ink[np.ix_(*(((place + 0.5) * step).astype(int) for place, step in steps))])
         views.append(ink[np.ix_(*(np.ceil(place * step - 1e-6).astype(int) for place, step in steps))])
-    for threshold in (0.1, 0.5, 0.4, 0.6, 0.3):
+    for threshold in (_FAINTEST, 0.5, 0.4, 0.6, 0.3):
         for view in views:
             yield view, threshold

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageFile, ImageOps, TiffImagePlugin, UnidentifiedImageError
 
 from gensearch_core.errors import InputError
 from gensearch_core.limits import MAX_FILE_BYTES, MAX_PIXELS
@@ -15,6 +15,7 @@ from gensearch_core.reading.files import read_bytes
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".webp")
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP")
 _GREY_MODES = ("L", "I", "F", "I;16", "I;16L", "I;16B")
+_STRIP_TAGS = (TiffImagePlugin.STRIPOFFSETS, TiffImagePlugin.STRIPBYTECOUNTS)
 _TOO_LARGE = f"the limit is {MAX_PIXELS:,} pixels"
 
 
@@ -34,11 +35,15 @@ def load_pixels(path: Path) -> np.ndarray:
         raise InputError("is cut off or damaged") from None
 
 
-def _decoded(picture: Image.Image, data: bytes) -> np.ndarray:
+def _decoded(picture: ImageFile.ImageFile, data: bytes) -> np.ndarray:
     if picture.width * picture.height > MAX_PIXELS:
         raise InputError(f"is {picture.width:,} x {picture.height:,} pixels; {_TOO_LARGE}")
     if picture.format != "MPO" and getattr(picture, "is_animated", False):  # MPO is a camera's JPEG with a preview
         raise InputError("holds several pages or frames; save each as a picture of its own")
+    if isinstance(picture, TiffImagePlugin.TiffImageFile):  # or libtiff would print a complaint of its own
+        starts, sizes = (picture.tag_v2.get(tag, ()) for tag in _STRIP_TAGS)
+        if any(start + size > len(data) for start, size in zip(starts, sizes, strict=False)):
+            raise InputError("is cut off")
     deep_colour = picture.mode == "RGB" and any("RGB;16" in str(tile.args) for tile in picture.tile)
     ImageOps.exif_transpose(picture, in_place=True)
     if deep_colour:  # Pillow keeps only the high byte, and a dim picture lies in the low one
