@@ -129,7 +129,8 @@ def _print_all(results: Iterable[Result], inputs: Inputs, as_json: bool, referen
             print_json(description)
         if isinstance(result, Failure):
             failures += 1
-            say(f"gensearch: {result.error}")
+            named = result.error if result.name in result.error else f"{result.name}: {result.error}"
+            say(f"gensearch: {named}")
         elif not as_json:
             table.add(result, description)
             if reference is not None:
