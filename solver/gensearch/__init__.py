@@ -1,0 +1,32 @@
+"""Solve constellation images: `Solver().solve("seven.png", "mnist").label_name`."""
+
+from gensearch.solver import Solver
+from gensearch_core import __version__
+from gensearch_core.constellation import Constellation
+from gensearch_core.errors import GenSearchError, InputError
+from gensearch_core.iou import iou_dots, iou_mistakes
+from gensearch_core.making import make_constellation
+from gensearch_core.reading import read, read_all
+from gensearch_core.results import load_results
+from gensearch_core.solution import Candidate, Failure, Generation, Solution
+from gensearch_core.spec import PRESETS, SearchSpec
+
+__all__ = [
+    "PRESETS",
+    "Candidate",
+    "Constellation",
+    "Failure",
+    "GenSearchError",
+    "Generation",
+    "InputError",
+    "SearchSpec",
+    "Solution",
+    "Solver",
+    "__version__",
+    "iou_dots",
+    "iou_mistakes",
+    "load_results",
+    "make_constellation",
+    "read",
+    "read_all",
+]

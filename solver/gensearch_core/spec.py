@@ -26,12 +26,39 @@ class SearchSpec:
     generator: str = _choice("conditional", "plain")
     fitness: str = _choice("likelihood", "chain", "count")
     population: int = _number(300, 2, MAX_POPULATION)
-    generations: int = _number(20, 0, MAX_GENERATIONS)
+    generations: int = _number(12, 0, MAX_GENERATIONS)
+    warm_start: int = _number(40_000, 0, 200_000)
+
     parent_share: float = _number(0.2, 0.001, 1)
+    islands: int = _number(4, 0, 100)
+    operators: str = _choice("drift", "paper")
+    drift_start: float = _number(0.4, 0, 1)
+    drift_end: float = _number(0.2, 0, 1)
+    crossover_probability: float = _number(0.01, 0, 1)
+    mutation_probability: float = _number(0.5, 0, 1)
+    mutation_range: float = _number(1.0, 0.001, 10)
+
+    pool: int = _number(60, 1, 1_000)
     voters: int = _number(30, 1, 1_000)
     alternatives: int = _number(4, 0, 20)
+
     canny_low: int = _number(40, 0, 2_040)
     canny_high: int = _number(120, 0, 2_040)
+    level: int = _number(0, 0, 80)  # 0 works it out from the dots
+    noise: float = _number(0.0, 0, 0.1)  # so does this
+    chain_reach: int = _number(3, 1, 10)
+    chain_gap: int = _number(15, 1, 230)
+    contour_limit: int = _number(10, 0, 1_000)
+    contour_penalty: float = _number(0.0, 0, 100)
+
+    pygad_selection: str = _choice("sss", "rws", "sus", "rank", "random", "tournament")
+    pygad_crossover: str = _choice("uniform", "single_point", "two_points", "scattered", "none")
+    pygad_mutation: str = _choice("random", "swap", "inversion", "scramble", "adaptive", "none")
+
+    gradient_steps: int = _number(5_000, 1, 50_000)
+    rate_low: float = _number(0.01, 0, 10)
+    rate_high: float = _number(0.5, 0, 10)
+    rate_rise: int = _number(1_000, 1, 50_000)
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
@@ -42,6 +69,10 @@ class SearchSpec:
     @property
     def parents(self) -> int:
         return max(1, round(self.population * self.parent_share))
+
+    @property
+    def canny(self) -> tuple[int, int]:
+        return self.canny_low, self.canny_high
 
     def with_settings(self, **settings: Any) -> "SearchSpec":
         """A copy with some settings changed. A setting given as None stays as it is."""
@@ -65,7 +96,22 @@ def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
 
 SETTINGS = {field.name: field for field in dataclasses.fields(SearchSpec)}
 
-PRESETS = {"default": SearchSpec()}
+PRESETS = {
+    "default": SearchSpec(),
+    "fast": SearchSpec(population=150, generations=3),
+    "thorough": SearchSpec(population=1_000, generations=25, warm_start=120_000, islands=5),
+    "paper": SearchSpec(
+        generator="plain",
+        fitness="chain",
+        population=1_000,
+        generations=30,
+        warm_start=0,
+        islands=0,
+        operators="paper",
+        pool=30,
+        voters=1,
+    ),
+}
 
 
 def resolve_spec(preset: str | SearchSpec = "default", /, **settings: Any) -> SearchSpec:

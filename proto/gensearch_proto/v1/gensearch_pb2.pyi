@@ -410,21 +410,65 @@ class Settings(google.protobuf.message.Message):
     FITNESS_FIELD_NUMBER: builtins.int
     POPULATION_FIELD_NUMBER: builtins.int
     GENERATIONS_FIELD_NUMBER: builtins.int
+    WARM_START_FIELD_NUMBER: builtins.int
     PARENT_SHARE_FIELD_NUMBER: builtins.int
+    ISLANDS_FIELD_NUMBER: builtins.int
+    OPERATORS_FIELD_NUMBER: builtins.int
+    DRIFT_START_FIELD_NUMBER: builtins.int
+    DRIFT_END_FIELD_NUMBER: builtins.int
+    CROSSOVER_PROBABILITY_FIELD_NUMBER: builtins.int
+    MUTATION_PROBABILITY_FIELD_NUMBER: builtins.int
+    MUTATION_RANGE_FIELD_NUMBER: builtins.int
+    POOL_FIELD_NUMBER: builtins.int
     VOTERS_FIELD_NUMBER: builtins.int
     ALTERNATIVES_FIELD_NUMBER: builtins.int
     CANNY_LOW_FIELD_NUMBER: builtins.int
     CANNY_HIGH_FIELD_NUMBER: builtins.int
+    LEVEL_FIELD_NUMBER: builtins.int
+    NOISE_FIELD_NUMBER: builtins.int
+    CHAIN_REACH_FIELD_NUMBER: builtins.int
+    CHAIN_GAP_FIELD_NUMBER: builtins.int
+    CONTOUR_LIMIT_FIELD_NUMBER: builtins.int
+    CONTOUR_PENALTY_FIELD_NUMBER: builtins.int
+    PYGAD_SELECTION_FIELD_NUMBER: builtins.int
+    PYGAD_CROSSOVER_FIELD_NUMBER: builtins.int
+    PYGAD_MUTATION_FIELD_NUMBER: builtins.int
+    GRADIENT_STEPS_FIELD_NUMBER: builtins.int
+    RATE_LOW_FIELD_NUMBER: builtins.int
+    RATE_HIGH_FIELD_NUMBER: builtins.int
+    RATE_RISE_FIELD_NUMBER: builtins.int
     method: builtins.str
     generator: builtins.str
     fitness: builtins.str
     population: builtins.int
     generations: builtins.int
+    warm_start: builtins.int
     parent_share: builtins.float
+    islands: builtins.int
+    operators: builtins.str
+    drift_start: builtins.float
+    drift_end: builtins.float
+    crossover_probability: builtins.float
+    mutation_probability: builtins.float
+    mutation_range: builtins.float
+    pool: builtins.int
     voters: builtins.int
     alternatives: builtins.int
     canny_low: builtins.int
     canny_high: builtins.int
+    level: builtins.int
+    noise: builtins.float
+    chain_reach: builtins.int
+    chain_gap: builtins.int
+    contour_limit: builtins.int
+    contour_penalty: builtins.float
+    pygad_selection: builtins.str
+    pygad_crossover: builtins.str
+    pygad_mutation: builtins.str
+    gradient_steps: builtins.int
+    rate_low: builtins.float
+    rate_high: builtins.float
+    rate_rise: builtins.int
     def __init__(
         self,
         *,
@@ -433,14 +477,36 @@ class Settings(google.protobuf.message.Message):
         fitness: builtins.str | None = ...,
         population: builtins.int | None = ...,
         generations: builtins.int | None = ...,
+        warm_start: builtins.int | None = ...,
         parent_share: builtins.float | None = ...,
+        islands: builtins.int | None = ...,
+        operators: builtins.str | None = ...,
+        drift_start: builtins.float | None = ...,
+        drift_end: builtins.float | None = ...,
+        crossover_probability: builtins.float | None = ...,
+        mutation_probability: builtins.float | None = ...,
+        mutation_range: builtins.float | None = ...,
+        pool: builtins.int | None = ...,
         voters: builtins.int | None = ...,
         alternatives: builtins.int | None = ...,
         canny_low: builtins.int | None = ...,
         canny_high: builtins.int | None = ...,
+        level: builtins.int | None = ...,
+        noise: builtins.float | None = ...,
+        chain_reach: builtins.int | None = ...,
+        chain_gap: builtins.int | None = ...,
+        contour_limit: builtins.int | None = ...,
+        contour_penalty: builtins.float | None = ...,
+        pygad_selection: builtins.str | None = ...,
+        pygad_crossover: builtins.str | None = ...,
+        pygad_mutation: builtins.str | None = ...,
+        gradient_steps: builtins.int | None = ...,
+        rate_low: builtins.float | None = ...,
+        rate_high: builtins.float | None = ...,
+        rate_rise: builtins.int | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing_extensions.Literal["_alternatives", b"_alternatives", "_canny_high", b"_canny_high", "_canny_low", b"_canny_low", "_fitness", b"_fitness", "_generations", b"_generations", "_generator", b"_generator", "_method", b"_method", "_parent_share", b"_parent_share", "_population", b"_population", "_voters", b"_voters", "alternatives", b"alternatives", "canny_high", b"canny_high", "canny_low", b"canny_low", "fitness", b"fitness", "generations", b"generations", "generator", b"generator", "method", b"method", "parent_share", b"parent_share", "population", b"population", "voters", b"voters"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["_alternatives", b"_alternatives", "_canny_high", b"_canny_high", "_canny_low", b"_canny_low", "_fitness", b"_fitness", "_generations", b"_generations", "_generator", b"_generator", "_method", b"_method", "_parent_share", b"_parent_share", "_population", b"_population", "_voters", b"_voters", "alternatives", b"alternatives", "canny_high", b"canny_high", "canny_low", b"canny_low", "fitness", b"fitness", "generations", b"generations", "generator", b"generator", "method", b"method", "parent_share", b"parent_share", "population", b"population", "voters", b"voters"]) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["_alternatives", b"_alternatives", "_canny_high", b"_canny_high", "_canny_low", b"_canny_low", "_chain_gap", b"_chain_gap", "_chain_reach", b"_chain_reach", "_contour_limit", b"_contour_limit", "_contour_penalty", b"_contour_penalty", "_crossover_probability", b"_crossover_probability", "_drift_end", b"_drift_end", "_drift_start", b"_drift_start", "_fitness", b"_fitness", "_generations", b"_generations", "_generator", b"_generator", "_gradient_steps", b"_gradient_steps", "_islands", b"_islands", "_level", b"_level", "_method", b"_method", "_mutation_probability", b"_mutation_probability", "_mutation_range", b"_mutation_range", "_noise", b"_noise", "_operators", b"_operators", "_parent_share", b"_parent_share", "_pool", b"_pool", "_population", b"_population", "_pygad_crossover", b"_pygad_crossover", "_pygad_mutation", b"_pygad_mutation", "_pygad_selection", b"_pygad_selection", "_rate_high", b"_rate_high", "_rate_low", b"_rate_low", "_rate_rise", b"_rate_rise", "_voters", b"_voters", "_warm_start", b"_warm_start", "alternatives", b"alternatives", "canny_high", b"canny_high", "canny_low", b"canny_low", "chain_gap", b"chain_gap", "chain_reach", b"chain_reach", "contour_limit", b"contour_limit", "contour_penalty", b"contour_penalty", "crossover_probability", b"crossover_probability", "drift_end", b"drift_end", "drift_start", b"drift_start", "fitness", b"fitness", "generations", b"generations", "generator", b"generator", "gradient_steps", b"gradient_steps", "islands", b"islands", "level", b"level", "method", b"method", "mutation_probability", b"mutation_probability", "mutation_range", b"mutation_range", "noise", b"noise", "operators", b"operators", "parent_share", b"parent_share", "pool", b"pool", "population", b"population", "pygad_crossover", b"pygad_crossover", "pygad_mutation", b"pygad_mutation", "pygad_selection", b"pygad_selection", "rate_high", b"rate_high", "rate_low", b"rate_low", "rate_rise", b"rate_rise", "voters", b"voters", "warm_start", b"warm_start"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["_alternatives", b"_alternatives", "_canny_high", b"_canny_high", "_canny_low", b"_canny_low", "_chain_gap", b"_chain_gap", "_chain_reach", b"_chain_reach", "_contour_limit", b"_contour_limit", "_contour_penalty", b"_contour_penalty", "_crossover_probability", b"_crossover_probability", "_drift_end", b"_drift_end", "_drift_start", b"_drift_start", "_fitness", b"_fitness", "_generations", b"_generations", "_generator", b"_generator", "_gradient_steps", b"_gradient_steps", "_islands", b"_islands", "_level", b"_level", "_method", b"_method", "_mutation_probability", b"_mutation_probability", "_mutation_range", b"_mutation_range", "_noise", b"_noise", "_operators", b"_operators", "_parent_share", b"_parent_share", "_pool", b"_pool", "_population", b"_population", "_pygad_crossover", b"_pygad_crossover", "_pygad_mutation", b"_pygad_mutation", "_pygad_selection", b"_pygad_selection", "_rate_high", b"_rate_high", "_rate_low", b"_rate_low", "_rate_rise", b"_rate_rise", "_voters", b"_voters", "_warm_start", b"_warm_start", "alternatives", b"alternatives", "canny_high", b"canny_high", "canny_low", b"canny_low", "chain_gap", b"chain_gap", "chain_reach", b"chain_reach", "contour_limit", b"contour_limit", "contour_penalty", b"contour_penalty", "crossover_probability", b"crossover_probability", "drift_end", b"drift_end", "drift_start", b"drift_start", "fitness", b"fitness", "generations", b"generations", "generator", b"generator", "gradient_steps", b"gradient_steps", "islands", b"islands", "level", b"level", "method", b"method", "mutation_probability", b"mutation_probability", "mutation_range", b"mutation_range", "noise", b"noise", "operators", b"operators", "parent_share", b"parent_share", "pool", b"pool", "population", b"population", "pygad_crossover", b"pygad_crossover", "pygad_mutation", b"pygad_mutation", "pygad_selection", b"pygad_selection", "rate_high", b"rate_high", "rate_low", b"rate_low", "rate_rise", b"rate_rise", "voters", b"voters", "warm_start", b"warm_start"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing_extensions.Literal["_alternatives", b"_alternatives"]) -> typing_extensions.Literal["alternatives"] | None: ...
     @typing.overload
@@ -448,19 +514,63 @@ class Settings(google.protobuf.message.Message):
     @typing.overload
     def WhichOneof(self, oneof_group: typing_extensions.Literal["_canny_low", b"_canny_low"]) -> typing_extensions.Literal["canny_low"] | None: ...
     @typing.overload
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_chain_gap", b"_chain_gap"]) -> typing_extensions.Literal["chain_gap"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_chain_reach", b"_chain_reach"]) -> typing_extensions.Literal["chain_reach"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_contour_limit", b"_contour_limit"]) -> typing_extensions.Literal["contour_limit"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_contour_penalty", b"_contour_penalty"]) -> typing_extensions.Literal["contour_penalty"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_crossover_probability", b"_crossover_probability"]) -> typing_extensions.Literal["crossover_probability"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_drift_end", b"_drift_end"]) -> typing_extensions.Literal["drift_end"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_drift_start", b"_drift_start"]) -> typing_extensions.Literal["drift_start"] | None: ...
+    @typing.overload
     def WhichOneof(self, oneof_group: typing_extensions.Literal["_fitness", b"_fitness"]) -> typing_extensions.Literal["fitness"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing_extensions.Literal["_generations", b"_generations"]) -> typing_extensions.Literal["generations"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing_extensions.Literal["_generator", b"_generator"]) -> typing_extensions.Literal["generator"] | None: ...
     @typing.overload
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_gradient_steps", b"_gradient_steps"]) -> typing_extensions.Literal["gradient_steps"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_islands", b"_islands"]) -> typing_extensions.Literal["islands"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_level", b"_level"]) -> typing_extensions.Literal["level"] | None: ...
+    @typing.overload
     def WhichOneof(self, oneof_group: typing_extensions.Literal["_method", b"_method"]) -> typing_extensions.Literal["method"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_mutation_probability", b"_mutation_probability"]) -> typing_extensions.Literal["mutation_probability"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_mutation_range", b"_mutation_range"]) -> typing_extensions.Literal["mutation_range"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_noise", b"_noise"]) -> typing_extensions.Literal["noise"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_operators", b"_operators"]) -> typing_extensions.Literal["operators"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing_extensions.Literal["_parent_share", b"_parent_share"]) -> typing_extensions.Literal["parent_share"] | None: ...
     @typing.overload
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_pool", b"_pool"]) -> typing_extensions.Literal["pool"] | None: ...
+    @typing.overload
     def WhichOneof(self, oneof_group: typing_extensions.Literal["_population", b"_population"]) -> typing_extensions.Literal["population"] | None: ...
     @typing.overload
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_pygad_crossover", b"_pygad_crossover"]) -> typing_extensions.Literal["pygad_crossover"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_pygad_mutation", b"_pygad_mutation"]) -> typing_extensions.Literal["pygad_mutation"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_pygad_selection", b"_pygad_selection"]) -> typing_extensions.Literal["pygad_selection"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_rate_high", b"_rate_high"]) -> typing_extensions.Literal["rate_high"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_rate_low", b"_rate_low"]) -> typing_extensions.Literal["rate_low"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_rate_rise", b"_rate_rise"]) -> typing_extensions.Literal["rate_rise"] | None: ...
+    @typing.overload
     def WhichOneof(self, oneof_group: typing_extensions.Literal["_voters", b"_voters"]) -> typing_extensions.Literal["voters"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_warm_start", b"_warm_start"]) -> typing_extensions.Literal["warm_start"] | None: ...
 
 global___Settings = Settings
 

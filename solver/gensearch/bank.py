@@ -1,0 +1,106 @@
+"""The warm start: many of a generator's outlines, drawn once and kept as sketches, to choose a first population from."""
+
+import os
+import threading
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import platformdirs
+import torch
+from filelock import FileLock
+
+from gensearch.backend import Backend
+from gensearch.fitness import Scene
+from gensearch.randomness import Draws
+from gensearch.sketches import SKETCH_SIZE, sketch, sketch_weights, weighted_sums
+from gensearch_core.storage import atomic_file
+
+VERSION = 1  # of the cached files: raise it when the generator's arithmetic or the sketches change
+BLOCK = 1_000  # outlines drawn at a time, and the start of a larger bank is a smaller one
+ISLAND_SHARE = 2  # one class may fill this many islands' share of the first population
+
+_building = threading.Lock()
+
+
+class Bank:
+    def __init__(self, latents: torch.Tensor, sketches: np.ndarray, classes: int) -> None:
+        self._latents = latents
+        self._sketches = sketches if latents.device.type == "cpu" else torch.tensor(sketches).to(latents.device).float()
+        labels = latents[:, :classes].argmax(1) if classes else torch.zeros_like(latents[:, 0])
+        self._members = [(labels == label).nonzero()[:, 0] for label in labels.unique()]
+
+    def best(self, scene: Scene, count: int) -> torch.Tensor:
+        """The (searches, count) most promising latents. With islands, no class takes every place."""
+        weights = sketch_weights(scene)
+        if isinstance(self._sketches, np.ndarray):
+            scores = torch.from_numpy(weighted_sums(weights.int().numpy(), self._sketches))
+        else:
+            scores = weights @ self._sketches
+        size = len(self._latents)
+        ranks = scores.long() * size - torch.arange(size, device=scores.device)  # all different, so ties cannot vary
+        if scene.spec.islands:
+            room = -(-count * ISLAND_SHARE // scene.spec.islands)
+            for members in self._members:
+                admitted = members[ranks[:, members].topk(min(room, len(members)), sorted=False).indices]
+                ranks.scatter_add_(1, admitted, torch.full_like(admitted, 2**60))
+        return self._latents[ranks.topk(count).indices]
+
+
+def bank_for(backend: Backend, canny: tuple[int, int], size: int) -> Bank:
+    with _building:
+        return _bank(_Owner(backend), canny, size)
+
+
+class _Owner:
+    """Backends with the same weights on the same device share their banks."""
+
+    def __init__(self, backend: Backend) -> None:
+        self.backend, self._identity = backend, (backend.model, backend.kind, backend.device)
+
+    def __hash__(self) -> int:
+        return hash(self._identity)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Owner) and self._identity == other._identity
+
+
+@lru_cache(maxsize=4)
+def _bank(owner: _Owner, canny: tuple[int, int], size: int) -> Bank:
+    backend = owner.backend
+    key = torch.zeros(1, dtype=torch.int64, device=backend.device)
+    blocks = [Draws(key, block).normal(BLOCK, backend.generator.genes) for block in range(-(-size // BLOCK))]
+    latents = torch.cat(blocks, 1)[0, :size]
+    name = f"{backend.model.weights_hash[:24]}-{backend.kind}-{canny[0]}-{canny[1]}-{size}"
+    path = cache_folder() / f"bank{VERSION}-{name}.npy"
+    sketches = _cached(path, size) if backend.device.type == "cpu" else None
+    if sketches is None:
+        sketches = np.empty((SKETCH_SIZE, size), np.uint8)
+        for start in range(0, size, BLOCK):
+            planes = backend.twin.trace(backend.draw(latents[None, start : start + BLOCK]), canny)
+            sketches[:, start : start + BLOCK] = sketch(planes[0].cpu().numpy()).T
+        if backend.device.type == "cpu":  # a GPU's images differ a little from one kind to the next
+            _store(path, sketches)
+    return Bank(latents, sketches, backend.generator.classes)
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("GENSEARCH_CACHE") or platformdirs.user_cache_dir("gensearch"))
+
+
+def _cached(path: Path, size: int) -> np.ndarray | None:
+    """Mapped, so that the workers of one machine share its memory. Copy-on-write only because numba wants it writable."""
+    with suppress(OSError, ValueError, EOFError):
+        sketches = np.load(path, mmap_mode="c")
+        if sketches.shape == (SKETCH_SIZE, size) and sketches.dtype == np.uint8:
+            return np.asarray(sketches)
+    return None
+
+
+def _store(path: Path, sketches: np.ndarray) -> None:
+    """A cache that cannot be written costs only time."""
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_suffix(".lock"), timeout=0), atomic_file(path) as file:
+            np.save(file, sketches)

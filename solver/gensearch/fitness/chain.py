@@ -1,0 +1,21 @@
+"""The fitness of the paper's code: how many dots follow closely on the dot before them, along the contours."""
+
+import torch
+
+from gensearch.fitness.scene import Scene
+from gensearch.outlines.measurement import UNVISITED, Measurement
+
+
+class Chain:
+    def __init__(self, scene: Scene) -> None:
+        self._spec, self._width = scene.spec, scene.width
+        squares = (scene.dots[:, :, None] - scene.dots[:, None]).square().sum(3)
+        self._is_close = (squares < scene.spec.chain_gap**2).flatten(1)
+
+    def __call__(self, measured: Measurement) -> torch.Tensor:
+        assert measured.visits is not None and measured.contours is not None
+        visits, order = measured.visits.sort(2)
+        pairs = order[..., :-1] * self._width + order[..., 1:]
+        chained = self._is_close.gather(1, pairs.flatten(1)).view(pairs.shape) & (visits[..., 1:] != UNVISITED)
+        penalty = self._spec.contour_penalty * (measured.contours > self._spec.contour_limit)
+        return chained.sum(2, dtype=torch.float32) - penalty

@@ -1,0 +1,1 @@
+"""The trained networks, made quick for each kind of device."""

@@ -1,0 +1,56 @@
+"""The CPU twin."""
+
+import numpy as np
+import torch
+
+from gensearch.compiling import cpu_kernel
+from gensearch.outlines import bit_planes
+from gensearch.outlines.cpu_canny import trace_outlines
+from gensearch.outlines.geometry import FAR, NEAREST_BIT, WORDS
+from gensearch.outlines.lanes import count_bits
+from gensearch.outlines.measurement import Measurement, Targets, blank_measurement
+from gensearch_core.constellation import CANVAS
+
+squared_distance = cpu_kernel(bit_planes.squared_distance)
+_walk_contours = cpu_kernel(bit_planes.walk_contours)
+
+
+def trace(images: torch.Tensor, canny: tuple[int, int]) -> torch.Tensor:
+    planes = trace_outlines(images.flatten(0, 1).contiguous().numpy(), *canny)
+    return torch.from_numpy(planes).unflatten(0, images.shape[:2])
+
+
+def measure(planes: torch.Tensor, targets: Targets) -> Measurement:
+    result = blank_measurement(planes, targets)
+    arrays = planes, targets.dots, targets.bare, result.distances, result.lengths
+    _measure(*(array.numpy() for array in arrays))
+    if targets.nearest is not None and result.visits is not None and result.contours is not None:
+        _walk(planes.numpy(), targets.nearest.numpy(), result.visits.numpy(), result.contours.numpy())
+    return result
+
+
+@cpu_kernel
+def _measure(
+    planes: np.ndarray, dots: np.ndarray, bare: np.ndarray, distances: np.ndarray, lengths: np.ndarray
+) -> None:
+    for search in range(planes.shape[0]):
+        bare_words = bare[search].ravel()
+        for candidate in range(planes.shape[1]):
+            plane = planes[search, candidate]
+            for dot in range(dots.shape[1]):
+                x, y = dots[search, dot, 0], dots[search, dot, 1]
+                distances[search, candidate, dot] = FAR if x < 0 else squared_distance(plane, x, y, NEAREST_BIT)
+            words, length, bare_length = plane.ravel(), 0, 0
+            for at in range(CANVAS * WORDS):
+                length += count_bits(words[at])
+                bare_length += count_bits(np.int32(words[at] & bare_words[at]))
+            lengths[search, candidate, 0], lengths[search, candidate, 1] = length, bare_length
+
+
+@cpu_kernel
+def _walk(planes: np.ndarray, nearest: np.ndarray, visits: np.ndarray, contours: np.ndarray) -> None:
+    marks = np.empty((2, CANVAS, WORDS), np.uint32)
+    for search in range(planes.shape[0]):
+        for n in range(planes.shape[1]):
+            marks[:] = 0
+            contours[search, n] = _walk_contours(planes[search, n], marks, nearest[search], visits[search, n])

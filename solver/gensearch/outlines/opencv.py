@@ -1,0 +1,44 @@
+"""The plain twin: one OpenCV call after another, for one candidate at a time."""
+
+import cv2
+import numpy as np
+import torch
+
+from gensearch.outlines.geometry import FAR, REACH, pack, unpack
+from gensearch.outlines.measurement import (
+    LONGEST_CONTOUR,
+    MOST_CONTOURS,
+    Measurement,
+    Targets,
+    blank_measurement,
+)
+from gensearch_core.outline import outline_of, squared_distances
+
+
+def trace(images: torch.Tensor, canny: tuple[int, int]) -> torch.Tensor:
+    return torch.from_numpy(np.array([[pack(outline_of(image, canny)) for image in row] for row in images.numpy()]))
+
+
+def measure(planes: torch.Tensor, targets: Targets) -> Measurement:
+    result = blank_measurement(planes, targets)
+    distances, lengths = result.distances.numpy(), result.lengths.numpy()
+    distances[:] = FAR
+    for search, candidates in enumerate(planes.numpy()):
+        dots, bare = targets.dots[search].numpy(), unpack(targets.bare[search].numpy())
+        dots = dots[dots[:, 0] >= 0]
+        for candidate, plane in enumerate(candidates):
+            outline, at = unpack(plane), (search, candidate)
+            distances[at][: len(dots)] = squared_distances(outline, dots, REACH).clip(max=FAR)
+            lengths[at] = np.count_nonzero(outline), np.count_nonzero(outline & bare)
+            if targets.nearest is not None and result.visits is not None and result.contours is not None:
+                result.contours[at] = _walk(outline, targets.nearest[search].numpy(), result.visits[at].numpy())
+    return result
+
+
+def _walk(outline: np.ndarray, nearest: np.ndarray, visits: np.ndarray) -> int:
+    contours, _ = cv2.findContours(outline.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
+    for place, contour in enumerate(contours, MOST_CONTOURS - len(contours)):
+        touched = nearest[contour[:, 0, 1], contour[:, 0, 0]]
+        steps = np.flatnonzero(touched >= 0)
+        np.minimum.at(visits, touched[steps], place * LONGEST_CONTOUR + steps)
+    return len(contours)
