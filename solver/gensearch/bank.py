@@ -1,4 +1,4 @@
-"""The warm start: many of a generator's outlines, drawn once and kept as sketches, to choose a first population from."""
+"""The warm start: many of a generator's outlines, drawn once and sketched, to pick a first population from."""
 
 import os
 import threading
@@ -90,7 +90,7 @@ def cache_folder() -> Path:
 
 
 def _cached(path: Path, size: int) -> np.ndarray | None:
-    """Mapped, so that the workers of one machine share its memory. Copy-on-write only because numba wants it writable."""
+    """Mapped, so that the workers of one machine share its memory."""
     with suppress(OSError, ValueError, EOFError):
         sketches = np.load(path, mmap_mode="c")
         if sketches.shape == (SKETCH_SIZE, size) and sketches.dtype == np.uint8:

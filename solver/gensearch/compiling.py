@@ -1,6 +1,7 @@
 """How the CPU kernels are compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import numba
@@ -11,8 +12,6 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def cpu_kernel(function: Function) -> Function:
     """Serial and free of the GIL: numba's own threading layer aborts when two threads use it, and ours does not."""
     kernel = numba.njit(nogil=True, error_model="numpy")(function)
-    try:
+    with suppress(RuntimeError):  # no folder is writable, so every process compiles for itself
         kernel.enable_caching()
-    except RuntimeError:
-        pass  # no folder is writable, so every process compiles for itself
     return kernel

@@ -44,7 +44,7 @@ def check_search(model: Model, spec: SearchSpec) -> None:
 
 
 class Engine:
-    """Use it from one thread at a time. With more `threads`, it spreads each cohort's candidates over that many cores."""
+    """Use it from one thread at a time. It spreads each cohort's candidates over `threads` cores."""
 
     def __init__(self, device: str = "cpu", threads: int = 1) -> None:
         self.device = choose_device(device)

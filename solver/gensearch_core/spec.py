@@ -91,7 +91,7 @@ def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
     kind, in_words = (Integral, "a whole number") if field.type is int else (Real, "a number")
     if isinstance(value, bool) or not isinstance(value, kind) or not least <= value <= most:
         raise InputError(f"{field.name}: must be {in_words} from {least} to {most}, got {value!r:.40}")
-    return int(value) if field.type is int else float(value)
+    return int(value) if isinstance(value, Integral) and field.type is int else float(value)
 
 
 SETTINGS = {field.name: field for field in dataclasses.fields(SearchSpec)}

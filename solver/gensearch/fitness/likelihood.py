@@ -81,7 +81,7 @@ def _term_weights(layout: Layout) -> np.ndarray:
     weights = weights_for(layout)
     gains = weights.hits / FULL, weights.links / FULL**2
     costs = weights.clashes / FULL**2, weights.length * layout.dots_per_pixel, weights.bare
-    return np.float32([*gains, *np.negative(costs)])
+    return np.array([*gains, *np.negative(costs)], np.float32)
 
 
 def evidence(layout: Layout, squares: np.ndarray, length: int) -> float:

@@ -22,7 +22,7 @@ def squared_distance(plane: np.ndarray, x: int, y: int, nearest_bit: np.ndarray)
     best = FAR
     for row in range(max(y - REACH, 0), min(y + REACH + 1, CANVAS)):
         bits = np.int64(plane[np.uint32(row), left]) & WORD | np.int64(plane[np.uint32(row), right]) << 32
-        best = min(best, np.int64(nearest_bit[np.uint32((bits & on_canvas) >> shift & RUN)]) + (row - y) * (row - y))
+        best = min(best, (row - y) * (row - y) + nearest_bit[np.uint32((bits & on_canvas) >> shift & RUN)])
     return best
 
 

@@ -130,7 +130,7 @@ def _find_ridges(
     for y in range(CANVAS):
         for word in range(WORDS):
             at = ORIGIN + y * STRIDE + word * WIDTH
-            weak, strong = np.int64(load(strength, at) > low), 0
+            weak, strong = np.int64(load(strength, at) > low), np.int64(0)
             if weak:
                 weak &= _ridge_mask(blurred, strength, at)
                 strong = weak & np.int64(load(strength, at) > high)

@@ -1,7 +1,7 @@
 """A numba type for 32 int16 values that are worked on at once.
 
 numba widens scalar arithmetic to 64 bits, which defeats LLVM's vectoriser. These lanes are LLVM's own vectors, so they
-become whatever the processor has (AVX-512, AVX2, NEON). A comparison gives a 32-bit mask, with lane 0 in the lowest bit.
+become whatever the processor has (AVX-512, AVX2, NEON). A comparison gives a 32-bit mask, lane 0 the lowest bit.
 """
 
 import operator

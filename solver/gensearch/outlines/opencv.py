@@ -38,7 +38,8 @@ def measure(planes: torch.Tensor, targets: Targets) -> Measurement:
 def _walk(outline: np.ndarray, nearest: np.ndarray, visits: np.ndarray) -> int:
     contours, _ = cv2.findContours(outline.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
     for place, contour in enumerate(contours, MOST_CONTOURS - len(contours)):
-        touched = nearest[contour[:, 0, 1], contour[:, 0, 0]]
+        x, y = contour[:, 0].astype(int).T
+        touched = nearest[y, x]
         steps = np.flatnonzero(touched >= 0)
         np.minimum.at(visits, touched[steps], place * LONGEST_CONTOUR + steps)
     return len(contours)

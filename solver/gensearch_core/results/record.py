@@ -82,13 +82,13 @@ def _put_together(header: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> S
             evaluations=generation["evaluations"],
             canny=tuple(generation["canny"]),
             overlap=generation["overlap"] and Overlap(**generation["overlap"]),
-            **{name: parts[index] for name, parts in rows.items()},  # type: ignore[arg-type]
+            **{name: parts[index] for name, parts in rows.items()},
         )
         for index, generation in enumerate(header["generations"])
     )
     constellation = Constellation(**header["constellation"] | {"frame": Frame(**header["constellation"]["frame"])})
     provenance = Provenance(**_with_tuples(header["answer"]["provenance"]))
-    answer = Answer(**_with_tuples(header["answer"]) | {"provenance": provenance})
+    answer = Answer(**_with_tuples(header["answer"] | {"provenance": provenance}))
     spec = SearchSpec().with_settings(**header["spec"])
     return Solution(constellation, spec, header["seed"], history, answer)
 

@@ -1,0 +1,79 @@
+"""Images and dots for the solver's tests, from the real weights."""
+
+from functools import cache
+
+import numpy as np
+import torch
+
+from gensearch import make_constellation
+from gensearch.backend import Backend
+from gensearch.fitness import Scene
+from gensearch.layout import Layout
+from gensearch_core.spec import resolve_spec
+from gensearch_models.model import load_model
+
+CPU = torch.device("cpu")
+
+
+@cache
+def backend(model="mnist", kind="conditional"):
+    return Backend(load_model(model), kind, CPU)
+
+
+def latents(count, genes=64, seed=0):
+    return torch.from_numpy(np.random.default_rng(seed).standard_normal((count, genes), np.float32))
+
+
+def generated(model, count, seed=0):
+    return backend(model).draw(latents(count, seed=seed)[None])[0]
+
+
+def awkward_images():
+    """Noise, flat images, and edges that run into every border."""
+    random = np.random.default_rng(0)
+    stripes, corners = np.zeros((28, 28)), np.zeros((28, 28))
+    stripes[::2], corners[::27, ::27] = 255, 255
+    noises = [
+        random.integers(0, 256, (28, 28)),
+        random.integers(0, 2, (28, 28)) * 255,
+        random.integers(0, 110, (28, 28)),
+    ]
+    flat = [np.zeros((28, 28)), np.full((28, 28), 255)]
+    return torch.from_numpy(np.uint8([*noises, *flat, stripes, stripes.T, corners, 255 - corners]))
+
+
+def constellations(count, model="mnist", level=11, noise=0.002, seed=1):
+    labels = latents(count, seed=seed)[:, :10].argmax(1).tolist()
+    return [
+        make_constellation(image, level, noise, row, f"case_{row}", labels[row])
+        for row, image in enumerate(generated(model, count, seed).numpy())
+    ]
+
+
+def scene_of(dot_lists, device=CPU, **settings):
+    spec = resolve_spec(**settings)
+    layouts = [Layout.of(np.int32(dots)[np.lexsort(np.transpose(dots))], spec) for dots in dot_lists]
+    return Scene(layouts, spec, device, max(map(len, dot_lists)))
+
+
+def assert_twin_agrees(twin, images, canny=(40, 120), device=CPU):
+    """The contract of the three twins: equal outlines, distances, lengths and walks, for two searches at once."""
+    from gensearch.outlines import opencv
+
+    edges = [[0, 0], [159, 159], [0, 159], [159, 0], [31, 80], [32, 80], [7, 3], [153, 70]]
+    dot_lists = [[*constellations(1, noise=0.004)[0].dots.tolist(), *edges], edges]
+    images = torch.stack([images, images.flip(0)]) if len(images) > 2 else images[:, None]
+    planes = twin.trace(images.to(device), canny)
+    assert torch.equal(planes.cpu(), opencv.trace(images, canny))
+    measured = twin.measure(planes, scene_of(dot_lists, device, fitness="chain").targets)
+    expected = opencv.measure(planes.cpu(), scene_of(dot_lists, fitness="chain").targets)
+    for name, got, wanted in zip(expected._fields, measured, expected, strict=True):
+        assert torch.equal(got.cpu(), wanted), name
+    return expected
+
+
+def assert_same_solution(one, other):
+    assert (one.label, one.confidence, one.evidence) == (other.label, other.confidence, other.evidence)
+    for first, second in zip(one.history, other.history, strict=True):
+        for field in ("latents", "images", "coverage", "fitnesses", "labels", "class_shares", "evaluations"):
+            np.testing.assert_array_equal(getattr(first, field), getattr(second, field), err_msg=field)

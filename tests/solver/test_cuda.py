@@ -1,0 +1,79 @@
+"""What can be known of the CUDA path without a GPU."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+import torch
+
+from gensearch.arena import Arena
+from gensearch.backend import Backend
+from gensearch.methods.genetic import Genetic
+from gensearch.outlines.measurement import blank_measurement
+from gensearch.standings import find_standings
+from gensearch_models.model import load_model
+from tests.solver.cases import constellations, scene_of
+
+
+def test_the_kernels_agree_with_opencv_in_the_simulator():
+    command, environment = [sys.executable, "-m", "tests.solver.simulate_cuda"], {"NUMBA_ENABLE_CUDASIM": "1"}
+    root = Path(__file__).parents[2]
+    done = subprocess.run(command, env=os.environ | environment, cwd=root, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-3000:]
+    assert all(int(pixels) > 100 for pixels in done.stdout.split(":")[1].split())
+
+
+@pytest.fixture(scope="module")
+def ptx():
+    from gensearch.outlines import cuda as kernels  # isort: skip
+    from numba import cuda, int16, int32, uint8
+
+    planes, table = int32[:, :, :, ::1], int32[:, :, ::1]
+    signatures = {
+        "trace_outlines": (uint8[:, :, ::1], int32[:, ::1], int32, int32, int32[:, ::1]),
+        "measure_outlines": (planes, table, table, uint8[::1], uint8[:, :, ::1], table),
+        "walk_outlines": (planes, int16[:, :, ::1], table, int32[:, ::1]),
+    }
+    with pytest.MonkeyPatch.context() as patch:  # numba asks the driver which GPU to compile device functions for
+        patch.setattr("numba.cuda.dispatcher.get_current_device", lambda: SimpleNamespace(compute_capability=(9, 0)))
+        return {
+            name: cuda.compile_ptx(getattr(kernels, name).py_func, signature, cc=(9, 0))[0]
+            for name, signature in signatures.items()
+        }
+
+
+def test_the_kernels_compile_to_ptx_with_integers_alone(ptx):
+    for name, code in ptx.items():
+        assert ".entry" in code, name
+        assert not re.search(r"\.f(32|64)\b", code), f"{name} mixes signed and unsigned 64-bit numbers, making floats"
+
+
+def test_the_tracing_kernel_votes_and_fits_shared_memory(ptx):
+    code = ptx["trace_outlines"]
+    assert "vote.sync.ballot" in code and "atom." not in code
+    assert 0 < sum(map(int, re.findall(r"\.shared .*\[(\d+)\];", code))) <= 48 * 1024
+
+
+class ShapesOnly:
+    @staticmethod
+    def trace(images, canny):
+        return images.new_empty((*images.shape[:2], 160, 5), dtype=torch.int32)
+
+    measure = staticmethod(blank_measurement)
+
+
+@pytest.mark.parametrize("settings", [{}, {"generator": "plain", "fitness": "chain", "operators": "paper"}])
+def test_a_generation_never_reads_from_its_device(settings):
+    """Meta tensors have no values: reading one on the host, or mixing one with a CPU tensor, raises."""
+    device = torch.device("meta")
+    scene = scene_of([item.dots for item in constellations(3)], device, **settings | {"warm_start": 0})
+    backend = Backend(load_model("mnist"), scene.spec.generator, device)
+    backend.twin = ShapesOnly
+    method = Genetic(Arena(backend, scene, torch.zeros(3, dtype=torch.int64, device=device)))
+    for generation in range(2):
+        leaders, *_ = find_standings(method.step(generation), backend, scene.spec)
+    assert leaders.images.shape == (3, 5, 28, 28) and leaders.images.is_meta
