@@ -19,12 +19,11 @@ LEAST_GENERATED = 200
 CHUNK = 50
 
 
-def measured_card(model: Model, test: Dataset) -> Card:
+def measured_card(model: Model, training: Dataset, test: Dataset) -> Card:
     """The model's card with every network's quality. A figure that too few test images cannot give is None."""
-    rows = np.linspace(0, len(test), min(len(test), MOST_IMAGES), endpoint=False).astype(int)
-    features, labels = _seen_by(model.classifier, as_input(test.images[rows]))
-    accuracy = round(float(np.mean(labels == test.labels[rows])), 4) if len(rows) else None
-    quality: dict[str, dict[str, Any]] = {CLASSIFIER: {"test_images": len(rows), "accuracy": accuracy}}
+    (features, accuracy), (_, training_accuracy) = (_examined(model.classifier, data) for data in (test, training))
+    figures = {"test_images": len(features), "accuracy": accuracy, "training_accuracy": training_accuracy}
+    quality: dict[str, dict[str, Any]] = {CLASSIFIER: figures}
     quality |= {kind: _generator_quality(model, kind, features) for kind in model.generator_kinds}
     networks = {kind: replace(network, quality=quality[kind]) for kind, network in model.card.networks.items()}
     return replace(model.card, networks=networks)
@@ -35,6 +34,13 @@ def frechet_distance(first: np.ndarray, second: np.ndarray) -> float:
     a, b = np.cov(first, rowvar=False), np.cov(second, rowvar=False)
     trace_of_root = np.sqrt(np.linalg.eigvals(a @ b).real.clip(0)).sum()
     return float(np.square(first.mean(0) - second.mean(0)).sum() + np.trace(a + b) - 2 * trace_of_root)
+
+
+def _examined(classifier: Classifier, data: Dataset) -> tuple[np.ndarray, float | None]:
+    """The features of a sample of the images, and the accuracy on it."""
+    rows = np.linspace(0, len(data), min(len(data), MOST_IMAGES), endpoint=False).astype(int)
+    features, labels = _seen_by(classifier, as_input(data.images[rows]))
+    return features, round(float(np.mean(labels == data.labels[rows])), 4) if len(rows) else None
 
 
 def _generator_quality(model: Model, kind: str, test_features: np.ndarray) -> dict[str, Any]:
@@ -62,7 +68,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Measure the shipped models, and write the figures into their cards.")
     parser.add_argument("names", nargs="+", choices=SHIPPED)
     for name in parser.parse_args().names:
-        card = measured_card(load_model(name), load_dataset(name, "test"))
+        card = measured_card(load_model(name), load_dataset(name, "train"), load_dataset(name, "test"))
         write_atomically(SHIPPED_FOLDER / name / CARD_FILE, card.to_json().encode())
         for kind, network in card.networks.items():
             print(name, kind, network.quality)

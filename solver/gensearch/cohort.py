@@ -16,7 +16,7 @@ from gensearch.layout import Layout
 from gensearch.methods import start_method
 from gensearch.randomness import search_key
 from gensearch.standings import Standings
-from gensearch.vote import converged_at, vote
+from gensearch.vote import confidence, converged_at, vote
 from gensearch_core import __version__
 from gensearch_core.outline import COVER_RADIUS
 from gensearch_core.solution import Answer, Generation, Provenance
@@ -45,6 +45,7 @@ class Cohort:
         layouts = [Layout.of(search.sorted_dots, spec) for search in searches]
         scene = Scene(layouts, spec, backend.device, max(len(search.dots) for search in searches))
         keys = torch.tensor([search_key(search.seed, search.sorted_dots) for search in searches])
+        self._votes = np.zeros((len(searches), len(backend.model.class_names)))
         self._method = start_method(Arena(backend, scene, keys.to(backend.device)))
 
     @property
@@ -55,7 +56,8 @@ class Cohort:
         """One generation for each search, and after the last one its answer."""
         started = time.perf_counter() if self._generation else self._clock
         standings = Standings.of(self._method.step(self._generation), self._backend, self._spec)
-        votes = vote(standings, self._spec)
+        # A class that fits at once is likelier than one that fits only after much search, so earlier votes count too.
+        self._votes = votes = self._spec.vote_memory * self._votes + vote(standings, self._spec)
         events: list[tuple[Hashable, Generation | Answer]] = [*self._generations(standings)]
         seconds = (time.perf_counter() - started) / len(self.searches)
         for search, label in zip(self.searches, votes.argmax(axis=1).tolist(), strict=True):
@@ -72,7 +74,7 @@ class Cohort:
         rows = [row for row, search in enumerate(self.searches) if search.key not in keys]
         if 0 < len(rows) < len(self.searches):
             self._method.keep(rows)
-        self.searches = [self.searches[row] for row in rows]
+        self.searches, self._votes = [self.searches[row] for row in rows], self._votes[rows]
 
     def _generations(self, standings: Standings) -> list[tuple[Hashable, Generation]]:
         latents, images, distances, _, fitness = standings.leaders
@@ -89,11 +91,11 @@ class Cohort:
     def _answer(self, row: int, standings: Standings, votes: np.ndarray) -> Answer:
         search, layout, model = self.searches[row], self._method.arena.scene.layouts[row], self._backend.model
         _, _, distances, lengths, _ = standings.leaders
-        hardware = hardware_name(self._backend.device)
+        hardware, shares = hardware_name(self._backend.device), votes / votes.sum()
         return Answer(
             label=search.answers[-1],
-            confidence=float(votes.max()),
-            class_probabilities=tuple(votes.tolist()),
+            confidence=confidence(shares.max(), model),
+            class_probabilities=tuple(shares.tolist()),
             evidence=evidence(layout, distances[row, 0, : len(search.dots)], lengths[row, 0]),
             converged_at=converged_at(search.answers),
             level=layout.level,

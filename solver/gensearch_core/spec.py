@@ -25,9 +25,9 @@ class SearchSpec:
     method: str = _choice("genetic", "pygad", "gradient")
     generator: str = _choice("conditional", "plain")
     fitness: str = _choice("likelihood", "chain", "count")
-    population: int = _number(300, 2, MAX_POPULATION)
-    generations: int = _number(12, 0, MAX_GENERATIONS)
-    warm_start: int = _number(40_000, 0, 200_000)
+    population: int = _number(400, 2, MAX_POPULATION)
+    generations: int = _number(14, 0, MAX_GENERATIONS)
+    warm_start: int = _number(60_000, 0, 200_000)
 
     parent_share: float = _number(0.2, 0.001, 1)
     islands: int = _number(4, 0, 100)
@@ -39,7 +39,8 @@ class SearchSpec:
     mutation_range: float = _number(1.0, 0.001, 10)
 
     pool: int = _number(60, 1, 1_000)
-    voters: int = _number(30, 1, 1_000)
+    voters: int = _number(60, 1, 1_000)
+    vote_memory: float = _number(0.95, 0, 1)
     alternatives: int = _number(4, 0, 20)
 
     canny_low: int = _number(40, 0, 2_040)
@@ -99,7 +100,7 @@ SETTINGS = {field.name: field for field in dataclasses.fields(SearchSpec)}
 PRESETS = {
     "default": SearchSpec(),
     "fast": SearchSpec(population=150, generations=3),
-    "thorough": SearchSpec(population=1_000, generations=25, warm_start=120_000, islands=5),
+    "thorough": SearchSpec(population=1_000, generations=25, warm_start=150_000, islands=5),
     "paper": SearchSpec(
         generator="plain",
         fitness="chain",
@@ -110,6 +111,7 @@ PRESETS = {
         operators="paper",
         pool=30,
         voters=1,
+        vote_memory=0,
     ),
 }
 

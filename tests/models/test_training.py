@@ -94,6 +94,19 @@ def test_frechet_distance_of_a_shift_and_of_a_stretch():
 
 def test_the_shipped_cards_figures_hold_on_a_smaller_sample(shared):
     model, test = load_model("mnist"), load_dataset("mnist", "test", shared / "mnist")
-    again = measured_card(model, replace(test, images=test.images[:300], labels=test.labels[:300])).networks
+    sample = replace(test, images=test.images[:300], labels=test.labels[:300])
+    again = measured_card(model, sample, sample).networks
     for kind, figure in (("classifier", "accuracy"), ("conditional", "class_agreement"), ("plain", "class_shares")):
         assert again[kind].quality[figure] == pytest.approx(model.card.networks[kind].quality[figure], abs=0.06)
+
+
+def test_training_can_start_from_another_models_generator(tmp_path, splits):
+    recipes = {kind: recipe_for(kind, 40, 2) for kind in ("classifier", "conditional")}
+    first = train_model(tmp_path / "first", *splits, recipes, seed=1)
+    further, fresh = (
+        train_model(tmp_path / name, *splits, recipes, start_from=start).generator()[1].weight
+        for name, start in (("further", first), ("fresh", None))
+    )
+    assert (further - first.generator()[1].weight).abs().max() < 0.002 < (further - fresh).abs().max()
+    with pytest.raises(InputError, match="another number of classes"):
+        train_model(tmp_path / "other", *splits, recipes, start_from=load_model("mnist"))

@@ -24,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--generators", nargs="+", choices=kinds, default=kinds, help="which to train (default: both)")
     add("--steps", type=int, metavar="N", help="for each generator (default: by the size of the data set)")
     add("--classifier-steps", type=int, metavar="N", help="(default: by the size of the data set, at most --steps)")
+    add("--start-from", metavar="mnist|fashion|DIR", help="train this model's generators further")
     add("--device", choices=("auto", "cpu", "cuda"), default="auto", help="(default: the GPU if there is one)")
     add("--float32", action="store_true", help="do not use bfloat16, even on a CPU that has it")
     add("--seed", type=int, default=0, metavar="N", help="(default: 0)")
@@ -40,6 +41,7 @@ def run(args: argparse.Namespace) -> int:
     from gensearch_cli.progress import ProgressBar
     from gensearch_models.card import CLASSIFIER, GENERATOR_KINDS
     from gensearch_models.datasets import load_dataset
+    from gensearch_models.model import load_model
     from gensearch_models.training.recipes import recipe_for
     from gensearch_models.training.run import cpu_has_bfloat16, refuse_finished, train_model
 
@@ -48,6 +50,7 @@ def run(args: argparse.Namespace) -> int:
     device = "cuda" if args.device != "cpu" and torch.cuda.is_available() else "cpu"
     bfloat16 = device == "cpu" and not args.float32 and cpu_has_bfloat16()
     refuse_finished(args.out)
+    start_from = load_model(args.start_from) if args.start_from else None
     training, test = (load_dataset(args.dataset, split, args.data) for split in ("train", "test"))
     usual_steps = recipe_for(CLASSIFIER, len(training)).steps
     classifier_steps = args.classifier_steps or min(usual_steps, args.steps or usual_steps)
@@ -72,7 +75,15 @@ def run(args: argparse.Namespace) -> int:
             bars[kind] = shown.enter_context(ProgressBar(kind, recipes[kind].steps, done))
 
         model = train_model(
-            args.out, training, test, recipes, seed=seed, device=device, bfloat16=bfloat16, report=report
+            args.out,
+            training,
+            test,
+            recipes,
+            start_from=start_from,
+            seed=seed,
+            device=device,
+            bfloat16=bfloat16,
+            report=report,
         )
     _print_quality(model.card)
     say(f"Use it with: gensearch solve INPUT --model {args.out.resolve()}")

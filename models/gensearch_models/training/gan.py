@@ -5,10 +5,11 @@ import copy
 import numpy as np
 import torch
 from torch import nn
-from torch.nn.functional import binary_cross_entropy_with_logits, softplus
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, softplus
 from torch.nn.utils.parametrizations import spectral_norm
 from torch.optim.swa_utils import update_bn
 
+from gensearch_core.errors import InputError
 from gensearch_models.datasets import Dataset
 from gensearch_models.networks import Generator
 from gensearch_models.training.recipes import GeneratorRecipe
@@ -17,6 +18,7 @@ from gensearch_models.training.trainer import FAST_LAYOUT, Trainer
 REAL = 0.9  # a smoothed label
 BETAS = (0.5, 0.999)
 AVERAGING_RATE = 0.001
+CLASS_LOSS = 0.5
 
 
 class Discriminator(nn.Module):
@@ -29,9 +31,11 @@ class Discriminator(nn.Module):
             layers += [spectral_norm(nn.Conv2d(inputs, outputs, kernel, stride=2, padding=1)), nn.LeakyReLU(0.2)]
         self.outputs = nn.Sequential(*layers, nn.Flatten(), nn.Linear(4 * width * 4 * 4, 1 + classes))
 
-    def forward(self, images: torch.Tensor, labels: torch.Tensor | None) -> torch.Tensor:
+    def forward(self, images: torch.Tensor, labels: torch.Tensor | None) -> tuple[torch.Tensor, torch.Tensor]:
+        """The scores, and the output of every class."""
         outputs = self.outputs(images).float()
-        return outputs[:, 0] if labels is None else outputs[:, 0] + outputs.gather(1, 1 + labels[:, None])[:, 0]
+        shared, by_class = outputs[:, 0], outputs[:, 1:]
+        return shared if labels is None else shared + by_class.gather(1, labels[:, None])[:, 0], by_class
 
 
 class GanTrainer(Trainer):
@@ -48,6 +52,12 @@ class GanTrainer(Trainer):
         self.networks.to(device, memory_format=FAST_LAYOUT)  # type: ignore[call-overload]
         self.optimisers = {name: torch.optim.Adam(net.parameters(), betas=BETAS) for name, net in learners.items()}
 
+    def start_from(self, generator: Generator) -> None:
+        if (generator.genes, generator.width, generator.classes) != tuple(self.shape.values()):
+            raise InputError("--start-from: that model has another number of classes than the data set")
+        self.generator.load_state_dict(generator.state_dict())
+        self.average.load_state_dict(generator.state_dict())
+
     def _learn(self, random: np.random.Generator) -> torch.Tensor:
         recipe = self.recipe
         rate = recipe.rate * (1 - self.steps_done / recipe.steps if recipe.falling_rate else 1)
@@ -58,12 +68,16 @@ class GanTrainer(Trainer):
 
         with self._precision():
             fake = self.generator(latents).float()
-            real_scores, fake_scores = self.discriminator(torch.cat([real, fake.detach()]), labels).chunk(2)
-        real_loss = binary_cross_entropy_with_logits(real_scores, torch.full_like(real_scores, REAL))
-        self._descend("discriminator", real_loss + softplus(fake_scores).mean(), rate)
+            scores, by_class = self.discriminator(torch.cat([real, fake.detach()]), labels)
+        real_scores, fake_scores = scores.chunk(2)
+        loss = binary_cross_entropy_with_logits(real_scores, torch.full_like(real_scores, REAL))
+        loss = loss + softplus(fake_scores).mean()
+        if recipe.conditional:  # a discriminator that can tell the classes apart keeps the generator's apart too
+            loss = loss + CLASS_LOSS * cross_entropy(by_class[: recipe.batch], real_labels)
+        self._descend("discriminator", loss, rate)
 
         with self._precision():
-            loss = softplus(-self.discriminator(fake, fake_labels)).mean()
+            loss = softplus(-self.discriminator(fake, fake_labels)[0]).mean()
         self._descend("generator", loss, rate)
 
         # Quick at first, or a short run would keep little but the untrained weights.

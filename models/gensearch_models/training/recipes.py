@@ -35,7 +35,7 @@ RECIPES: dict[str, Recipe] = {
         conditional=True,
         free_genes=54,
         width=32,
-        discriminator_width=32,
+        discriminator_width=48,
         falling_rate=True,
     ),
     "plain": GeneratorRecipe(

@@ -12,7 +12,7 @@ import torch
 
 from gensearch_core.errors import GenSearchError, InputError
 from gensearch_core.storage import LOCK_FILE, claimed_folder, write_atomically
-from gensearch_models.card import CARD_FILE, Card, NetworkCard
+from gensearch_models.card import CARD_FILE, CLASSIFIER, Card, NetworkCard
 from gensearch_models.datasets import Dataset
 from gensearch_models.model import Model, weights_path
 from gensearch_models.quality import measured_card
@@ -34,6 +34,7 @@ def train_model(
     test: Dataset,
     recipes: dict[str, Recipe],
     *,
+    start_from: Model | None = None,
     seed: int = 0,
     device: str = "cpu",
     bfloat16: bool = False,
@@ -43,17 +44,24 @@ def train_model(
     """Train into a new or empty folder, or carry on in one that the same call left unfinished."""
     refuse_finished(out)
     described = {kind: {**asdict(recipe), "seed": seed} for kind, recipe in recipes.items()}
+    starts = {kind: start_from.generator(kind) for kind in recipes if start_from and kind != CLASSIFIER}
+    for kind in starts:
+        described[kind]["started_from"] = start_from and start_from.card.networks[kind].sha256
     plan = {"data": training.sha256(), "classes": training.class_names, "recipes": described}
     with claimed_folder(out / PLAN_FILE, FORMAT, VERSION, plan):
         weights, networks = {}, {}
         for kind, recipe in recipes.items():
             trainer = make_trainer(recipe, training, seed, torch.device(device), bfloat16)
+            if isinstance(trainer, GanTrainer) and kind in starts:
+                trainer.start_from(starts[kind])
             _train(trainer, kind, recipe.steps, _checkpoint_path(out, kind), checkpoint_seconds, report)
             weights[kind] = _packed(trainer.finished_network())
             recipe_used = described[kind] | {"device": device, "bfloat16": bfloat16}
             networks[kind] = NetworkCard(hashlib.sha256(weights[kind]).hexdigest(), trainer.shape, recipe_used)
         data = {**training.source, "training_images": len(training)}
-        card = measured_card(Model(Card(out.resolve().name, training.class_names, data, networks), weights), test)
+        card = measured_card(
+            Model(Card(out.resolve().name, training.class_names, data, networks), weights), training, test
+        )
         for kind, content in weights.items():
             write_atomically(weights_path(out, kind), content)
         write_atomically(out / CARD_FILE, card.to_json().encode())  # last, since it marks the model as finished

@@ -3,7 +3,7 @@
 Everything that is summed is a small whole number, so the sums are exact in any order, batch or device.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -19,8 +19,7 @@ HIT_SIGMA, NEAR_SIGMA = 1.8, 3.0
 SQUARES = np.arange(FAR + 1)
 
 
-@dataclass(frozen=True)
-class Weights:
+class Weights(NamedTuple):
     hits: float  # for the log-likelihood ratio of the dots' distances
     links: float  # for each near dot that is linked to an earlier near one
     clashes: float  # against each pair of near dots that thinning would not both have kept
@@ -28,12 +27,12 @@ class Weights:
     bare: float  # against each pixel of outline that is far from every dot
 
 
-REGULAR = Weights(hits=0.25, links=1.6, clashes=0.4, length=0.1, bare=0.09)
+REGULAR = Weights(hits=0.35, links=1.6, clashes=0.45, length=0.15, bare=0.085)
 IRREGULAR = Weights(hits=1.0, links=0.0, clashes=0.0, length=0.5, bare=0.06)
 
 
 def weights_for(layout: Layout) -> Weights:
-    return REGULAR if layout.is_regular else IRREGULAR
+    return Weights(*(np.multiply(layout.trust, REGULAR) + np.multiply(1 - layout.trust, IRREGULAR)))
 
 
 def nearness(squares: np.ndarray) -> np.ndarray:

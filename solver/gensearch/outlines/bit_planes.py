@@ -12,6 +12,10 @@ RUN = 2 ** (2 * REACH + 1) - 1
 STEPS_X = sum((step + 1) << 2 * at for at, step in enumerate((1, 1, 0, -1, -1, -1, 0, 1)))
 STEPS_Y = sum((step + 1) << 2 * at for at, step in enumerate((0, -1, -1, -1, 0, 1, 1, 1)))
 RIGHT, LEFT = 0, 4
+# Small tables packed into integers, in three bits an entry, so that a walk takes each step without a branch.
+REVERSED = sum(int(f"{bits:03b}"[::-1], 2) << 3 * bits for bits in range(8))
+DE_BRUIJN = 0b00011101  # times each power of two, it has another three bits on top
+BIT_PLACES = sum(place << 3 * (DE_BRUIJN << place >> 5 & 7) for place in range(8))
 
 
 def squared_distance(plane: np.ndarray, x: int, y: int, nearest_bit: np.ndarray) -> int:
@@ -33,52 +37,54 @@ def walk_contours(plane: np.ndarray, marks: np.ndarray, nearest: np.ndarray, vis
     OpenCV lists the contours last found first, so a later contour has earlier visits.
     """
 
-    def is_set(x: int, y: int) -> bool:
-        return 0 <= x < CANVAS and 0 <= y < CANVAS and plane[y, x >> 5] >> (x & 31) & 1 != 0
+    def three(x: int, y: int) -> int:
+        """The pixels left of, at and right of (x, y), from the lowest bit."""
+        row, word = np.uint32(min(max(y, 0), CANVAS - 1)), (x + 31) >> 5
+        left = np.int64(plane[row, np.uint32(max(word - 1, 0))]) & (WORD if word > 0 else 0)
+        right = np.int64(plane[row, np.uint32(min(word, WORDS - 1))]) & (WORD if word < WORDS else 0)
+        return int((left | right << 32) >> ((x - 1) & 31) & (7 if 0 <= y < CANVAS else 0))
+
+    def neighbours(x: int, y: int) -> int:
+        """One bit for each direction."""
+        above, level, below = three(x, y - 1), three(x, y), three(x, y + 1)
+        return level >> 2 | (REVERSED >> 3 * above & 7) << 1 | (level & 1) << 4 | below << 5
 
     def beside(x: int, y: int, direction: int) -> tuple[int, int]:
         twice = 2 * (direction & 7)
         return x + (STEPS_X >> twice & 3) - 1, y + (STEPS_Y >> twice & 3) - 1
 
     def follow(start_x: int, start_y: int, outside: int, first_visit: int) -> None:
-        back, last_x, last_y, alone = outside, start_x, start_y, True
-        for _ in range(7):
+        x, y, around, back = start_x, start_y, neighbours(start_x, start_y), outside
+        while around and not around >> back & 1:
             back = (back - 1) & 7
-            last_x, last_y = beside(start_x, start_y, back)
-            if is_set(last_x, last_y):
-                alone = False
-                break
-        x, y = start_x, start_y
+        last_x, last_y = beside(x, y, back)
         for visit in range(first_visit, first_visit + LONGEST_CONTOUR):
-            ahead, next_x, next_y = back, x, y
-            for _ in range(8):
-                ahead += 1
-                next_x, next_y = beside(x, y, ahead)
-                if is_set(next_x, next_y):
-                    break
-            marks[0, y, x >> 5] |= 1 << (x & 31)
-            if alone or ahead > 8:
-                marks[1, y, x >> 5] |= 1 << (x & 31)
-            dot = nearest[y, x]
-            if dot >= 0 and visit < visits[dot]:
-                visits[dot] = visit
-            if alone or (next_x == start_x and next_y == start_y and x == last_x and y == last_y):
+            around = neighbours(x, y)
+            onward = (around * 0x101) >> (back + 1)  # the next neighbour anticlockwise is its lowest bit
+            ahead = back + 1 + (BIT_PLACES >> 3 * ((onward & -onward) * DE_BRUIJN >> 5 & 7) & 7)
+            next_x, next_y = beside(x, y, ahead)
+            row, word = np.uint32(y), np.uint32(x >> 5)
+            marks[0, row, word] |= 1 << (x & 31)
+            marks[1, row, word] |= int(ahead > 8 or around == 0) << (x & 31)
+            dot = nearest[row, np.uint32(x)]
+            if dot >= 0 and visit < visits[np.uint32(dot)]:
+                visits[np.uint32(dot)] = visit
+            if around == 0 or (x == last_x and y == last_y and next_x == start_x and next_y == start_y):
                 break
             x, y, back = next_x, next_y, (ahead + 4) & 7
 
     count = 0
     for y in range(CANVAS):
         for word in range(WORDS):
-            bits, bit = np.int64(plane[y, word]) & WORD, 0
-            while bits >> bit:
-                if not bits >> bit & 15:
-                    bit += 4
-                    continue
-                if bits >> bit & 1:
-                    for kind in range(2):  # an outer border starts at a left edge, and a hole's at a right edge
-                        x = 32 * word + bit
-                        if not marks[kind, y, word] >> bit & 1 and not is_set(x + 2 * kind - 1, y):
-                            count += 1
-                            follow(x, y, RIGHT if kind else LEFT, (MOST_CONTOURS - count) * LONGEST_CONTOUR)
+            bits = np.int64(plane[y, word]) & WORD
+            before = np.int64(plane[y, word - 1]) >> 31 & 1 if word > 0 else 0
+            after = np.int64(plane[y, word + 1]) & 1 if word < WORDS - 1 else 0
+            # An outer border starts at a left edge, and a hole's border at a right edge.
+            edges, bit = (bits & ~(bits << 1 | before), bits & ~(bits >> 1 | after << 31)), 0
+            while (edges[0] & ~np.int64(marks[0, y, word]) | edges[1] & ~np.int64(marks[1, y, word])) >> bit:
+                for kind in range(2):
+                    if (edges[kind] & ~np.int64(marks[kind, y, word])) >> bit & 1:
+                        count += 1
+                        follow(32 * word + bit, y, RIGHT if kind else LEFT, (MOST_CONTOURS - count) * LONGEST_CONTOUR)
                 bit += 1
     return count

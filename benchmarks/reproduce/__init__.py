@@ -1,0 +1,1 @@
+"""`make reproduce`: our figures beside the paper's, as docs/reproduction.md."""

@@ -1,0 +1,30 @@
+"""Every trial on the page, and its size."""
+
+from benchmarks.reproduce.stimuli import Stimuli
+from benchmarks.reproduce.trials import Trial
+from gensearch import PRESETS
+
+DATASETS = {"mnist": "MNIST", "fashion": "Fashion-MNIST"}
+LEVELS = (9, 11, 13, 15, 17)
+POPULATIONS = (50, 100, 250, 1_000)
+FITNESSES = ("count", "chain", "likelihood")
+
+PAPER = PRESETS["paper"].with_settings(pool=1)  # the pool is only reported, and classifying it takes time
+# What the authors' code does for Fashion-MNIST, unlike their text.
+CODE_FOR_FASHION = PAPER.with_settings(canny_low=100, canny_high=180, chain_reach=2, contour_penalty=3)
+
+
+def paper_trials() -> dict[tuple, Trial]:
+    trials = {("paper38",): Trial(Stimuli("mnist", kind="paper38"), 38, PAPER)}
+    for dataset in DATASETS:
+        descent = PAPER.with_settings(method="gradient", rate_low=0.1 if dataset == "fashion" else 0.01)
+        trials["paper", dataset] = Trial(Stimuli(dataset), 100, PAPER)
+        trials["gradient", dataset] = Trial(Stimuli(dataset), 40, descent)
+        for fitness in FITNESSES:
+            trials["fitness", dataset, fitness] = Trial(Stimuli(dataset), 40, PAPER.with_settings(fitness=fitness))
+    trials["code", "fashion"] = Trial(Stimuli("fashion"), 100, CODE_FOR_FASHION)
+    for level in LEVELS:
+        trials["paper level", level] = Trial(Stimuli("mnist", level), 40, PAPER)
+    for population in POPULATIONS:
+        trials["population", population] = Trial(Stimuli("mnist"), 100, PAPER.with_settings(population=population))
+    return trials

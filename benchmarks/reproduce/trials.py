@@ -1,0 +1,89 @@
+"""Solving a set under one spec, keeping each result as it comes so that an interrupted run carries on."""
+
+import hashlib
+import json
+import sys
+import time
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.reproduce.stimuli import Stimuli
+from gensearch import Failure, SearchSpec, Solution, Solver, __version__
+from gensearch_models.model import load_model
+
+
+@dataclass(frozen=True)
+class Trial:
+    stimuli: Stimuli
+    count: int
+    spec: SearchSpec
+    model: str = ""  # the data set's own, unless named
+
+
+class Outcomes:
+    """One array for each thing recorded, with a row for each constellation."""
+
+    def __init__(self, records: list[dict]) -> None:
+        self.records = records
+
+    def __getitem__(self, key: str) -> np.ndarray:
+        return np.array([record[key] for record in self.records])
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    @property
+    def correct(self) -> np.ndarray:
+        return self["label"] == self["true_label"]
+
+
+class Notebook:
+    def __init__(self, folder: Path, solver: Solver) -> None:
+        self.folder, self.solver = folder, solver
+        folder.mkdir(parents=True, exist_ok=True)
+
+    def outcomes(self, trial: Trial) -> Outcomes:
+        model = trial.model or trial.stimuli.dataset
+        identity = [asdict(trial.stimuli), asdict(trial.spec), load_model(model).weights_hash, __version__]
+        digest = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:12]
+        path = self.folder / f"{Path(model).name}-{trial.spec.generator}-{digest}.jsonl"
+        lines = path.read_text().splitlines(keepends=True) if path.exists() else []
+        lines = [line for line in lines if line.endswith("\n")]  # the last may have been cut off
+        if missing := trial.count > len(lines) and trial.stimuli.first(trial.count)[len(lines) :]:
+            print(f"{path.name}: {len(missing)} to solve", file=sys.stderr)
+            with path.open("r+" if lines else "w") as file:
+                file.seek(file.truncate(sum(map(len, lines))))
+                lines += self._solve(missing, model, trial.spec, file)
+        return Outcomes([json.loads(line) for line in lines[: trial.count]])
+
+    def _solve(self, items: list, model: str, spec: SearchSpec, file) -> list[str]:
+        self.solver.solve(items[0], model, preset=spec, generations=0)  # loading is not part of a search's time
+        lines, clock = [], time.process_time()
+        for solution in self.solver.solve_set(items, model, preset=spec):
+            if isinstance(solution, Failure):
+                raise SystemExit(solution.error)
+            spent, clock = time.process_time() - clock, time.process_time()
+            lines.append(json.dumps(_record(solution) | {"core_seconds": spent}) + "\n")
+            file.write(lines[-1])
+            file.flush()
+        return lines
+
+
+def _record(solution: Solution) -> dict:
+    item, covered = solution.constellation, solution.best.covered
+    return {
+        "true_label": item.true_label,
+        "label": solution.label,
+        "confidence": solution.confidence,
+        "evidence": solution.evidence,
+        "level": solution.answer.level,
+        "noise": solution.answer.noise,
+        "converged_at": solution.answer.converged_at,
+        "covered": len(covered),
+        "covered_true": 0 if item.true_dots is None else len(np.intersect1d(covered, item.true_dots)),
+        "true_dots": 0 if item.true_dots is None else len(item.true_dots),
+        "outline": int(solution.best.outline.sum()),
+        "hardware": solution.answer.provenance.hardware,
+    }

@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+import torch
+
+from gensearch import bank
+from gensearch.fitness.likelihood import nearness
+from gensearch.outlines.geometry import pack
+from gensearch.sketches import sketch, sketch_weights, weighted_sums
+from gensearch_core.outline import outline_of, squared_distances
+from tests.solver.cases import backend, constellations, generated, scene_of
+
+
+def test_a_sketch_agrees_with_plain_numpy():
+    outlines = np.array([outline_of(image) for image in generated("fashion", 5).numpy()])
+    centres = np.argwhere(np.ones((40, 40)))[:, ::-1] * 4 + 2
+    for outline, sketched in zip(outlines, sketch(pack(outlines)), strict=True):
+        assert np.array_equal(sketched[:1600], nearness(squared_distances(outline, centres, 7)))
+        assert np.array_equal(sketched[1600:], outline.reshape(20, 8, 20, 8).sum(axis=(1, 3)).ravel())
+
+
+def test_the_cpus_sums_equal_the_float_product_that_a_gpu_takes():
+    sketches = sketch(pack(np.array([outline_of(image) for image in generated("fashion", 40, 1).numpy()]))).T.copy()
+    weights = sketch_weights(scene_of([item.dots for item in constellations(3, "fashion")]))
+    sums = weighted_sums(weights.int().numpy(), sketches)
+    assert np.array_equal(sums, weights @ torch.from_numpy(sketches).float())
+    assert sums.argmax(axis=1).tolist() == [0, 1, 2]  # the constellations were made from these images
+
+
+@pytest.fixture
+def chosen(tmp_path, monkeypatch):
+    """What a new process would pick from a small bank, with a cache folder of its own."""
+    monkeypatch.setenv("GENSEARCH_CACHE", str(tmp_path))
+
+    def choose(**settings):
+        bank._bank.cache_clear()
+        return bank.bank_for(backend(), (40, 120), 1500).best(scene_of([constellations(1)[0].dots], **settings), 40)
+
+    return choose
+
+
+def test_the_bank_is_cached_by_its_weights_and_a_damaged_cache_is_rebuilt(chosen, tmp_path, monkeypatch):
+    first = chosen()
+    (path,) = tmp_path.glob("*.npy")
+    assert backend().model.weights_hash[:24] in path.name
+    whole = path.read_bytes()
+    path.write_bytes(whole[:5000])
+    assert torch.equal(chosen(), first) and path.read_bytes() == whole
+    monkeypatch.setattr(bank, "sketch", None)
+    assert torch.equal(chosen(), first)
+
+
+def test_a_cache_that_cannot_be_written_costs_only_time(chosen, tmp_path, monkeypatch):
+    first = chosen()
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("GENSEARCH_CACHE", str(tmp_path / "file" / "below"))
+    assert torch.equal(chosen(), first)
+
+
+def test_with_islands_no_class_takes_every_place(chosen):
+    assert chosen(islands=10)[0, :, :10].argmax(1).bincount().max() == 8

@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+import torch
+
+from gensearch.fitness import FITNESSES
+from gensearch.fitness.likelihood import HIT_SIGMA, NEAR_SIGMA, weights_for
+from gensearch.fitness.scene import nearest_dots
+from gensearch.layout import LINK_WIDTH
+from gensearch.outlines import cpu
+from gensearch.outlines.geometry import pack
+from gensearch_core.outline import outline_of
+from tests.solver.cases import constellations, generated, scene_of
+
+
+def fitness_of(lines, dots, **settings):
+    scene = scene_of([dots], **settings)
+    measured = cpu.measure(torch.from_numpy(pack(np.array(lines)))[None], scene.targets)
+    return FITNESSES[scene.spec.fitness](scene)(measured)[0].tolist()
+
+
+def row_of_pixels():
+    line = np.zeros((160, 160), bool)
+    line[50, 10:120] = True
+    return line
+
+
+def test_count_takes_dots_closer_than_three_pixels():
+    assert fitness_of([row_of_pixels()], [[10, 50], [30, 52], [50, 53], [121, 52], [122, 50]], fitness="count") == [3]
+
+
+def test_chain_counts_close_neighbours_along_the_line():
+    dots = [[10, 50], [24, 51], [39, 50], [50, 49], [60, 50], [65, 58]]  # gaps of 14, 15, 11 and 10; the last is off it
+    assert fitness_of([row_of_pixels()], dots, fitness="chain") == [3]
+    assert fitness_of([row_of_pixels()], dots, fitness="chain", chain_gap=12) == [2]
+    assert fitness_of([row_of_pixels()], dots, fitness="chain", chain_reach=1) == [0]
+
+
+def test_chain_can_penalise_many_contours():
+    specks = row_of_pixels()
+    specks[100, 0:40:4] = True
+    assert fitness_of([row_of_pixels(), specks], [[10, 50], [20, 50]], fitness="chain", contour_penalty=3) == [1, -2]
+
+
+@pytest.mark.parametrize("reach", [1, 2, 3, 10])
+def test_nearest_dots_agrees_with_trying_every_dot(reach):
+    dots = np.random.default_rng(reach).integers(0, 160, (400, 2))
+    squares = ((np.mgrid[:160, :160][::-1].T.transpose(1, 0, 2)[:, :, None] - dots) ** 2).sum(axis=3)
+    assert np.array_equal(nearest_dots(dots, reach), np.where(squares.min(2) < reach**2, squares.argmin(2), -1))
+
+
+def plain_likelihood(outline, layout):
+    """The formula of docs/method.md, a dot at a time."""
+    pixels, dots, weights = np.argwhere(outline)[:, ::-1], layout.dots, weights_for(layout)
+    distances = np.linalg.norm(dots[:, None] - pixels, axis=2)
+    d = distances.min(axis=1)
+    near = np.exp(-(d**2) / (2 * NEAR_SIGMA**2)) * (d <= 7)
+    density = np.exp(-(d**2) / (2 * HIT_SIGMA**2)) / (HIT_SIGMA * np.sqrt(2 * np.pi)) * (d <= 7)
+    total = weights.hits * np.log1p(layout.dots_per_pixel * density / layout.noise).sum()
+    for at, dot in enumerate(dots):
+        apart = np.linalg.norm(dots[:at] - dot, axis=1) - layout.radius
+        total += weights.links * near[at] * min(near[:at][(apart >= 0) & (apart <= LINK_WIDTH)].sum(), 1)
+        total -= weights.clashes * near[at] * min(near[:at][apart < 0].sum(), 2)
+    bare = np.count_nonzero(distances.min(axis=0) > 0.7 * layout.radius)
+    return total - weights.length * layout.dots_per_pixel * len(pixels) - weights.bare * bare
+
+
+@pytest.mark.parametrize("level", [11, 17])
+def test_the_likelihood_agrees_with_its_formula_and_prefers_the_true_outline(level):
+    outlines = [outline_of(image) for image in generated("mnist", 12, seed=1).numpy()]
+    dots = constellations(1, level=level)[0].dots
+    fitness = fitness_of(outlines, dots)
+    assert fitness == pytest.approx([plain_likelihood(line, scene_of([dots]).layouts[0]) for line in outlines], abs=0.3)
+    assert np.argmax(fitness) == 0
