@@ -1,0 +1,62 @@
+"""Rows with a stimulus and an answer: plain tables and model-vs-human files, and the base of the other formats."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from gensearch_core.errors import InputError
+from gensearch_core.reading.drawings import read_drawing
+from gensearch_core.reading.files import blaming
+from gensearch_study.importing.intake import Intake
+from gensearch_study.importing.tables import MISSING, Row, Table, number, plain
+from gensearch_study.stimuli import stimulus_name
+from gensearch_study.trials import Trial
+
+
+def read_answers(table: Table, path: Path, intake: Intake) -> Iterator[Trial]:
+    forced_choice = plain(table.columns.get("answer", "")) == "objectresponse"
+    for _, row, trial in trial_rows(table, path, intake):
+        if forced_choice and trial.typed and trial.typed.casefold() not in MISSING:
+            intake.offered.add(trial.typed)
+        if (drawing := table.cell(row, "drawing")) and (stimulus := intake.stimuli.find(trial.stimulus)):
+            trial.drawing = read_drawing(path.parent / drawing.replace("\\", "/"), stimulus.dots)
+        yield trial
+
+
+def trial_rows(table: Table, path: Path, intake: Intake, rt_unit: str = "s") -> Iterator[tuple[str, Row, Trial]]:
+    """The rows that are trials, each with its place. The others are noted."""
+    for part, stated in intake.settings.columns.items():
+        if not plain(table.columns.get(part, "")).startswith(plain(stated)):
+            intake.note("warning", path, f"has no column {stated}, which the settings name as the {part}")
+    named = {name for _, row in table.rows if (name := table.cell(row, "observer"))}
+    if not named:
+        intake.note("warning", path, "names no participant, so the whole file is taken as one")
+    in_ms = (intake.settings.rt_unit or rt_unit) == "ms" or plain(table.columns.get("rt", "")).endswith("ms")
+    practice_loops = [name for name in table.header if "practice" in name.casefold() and name.endswith(".thisN")]
+    for place, row in table.rows:
+        source, stimulus = f"{path}, {place}", table.cell(row, "stimulus")
+        is_practice = (table.cell(row, "practice") or "0").casefold() not in ("0", "0.0", "false", "no")
+        if not stimulus:
+            intake.note("row", source, "has no stimulus")
+        elif is_practice or any(row.get(loop) for loop in practice_loops):
+            intake.note("row", source, "is practice")
+        else:
+            with blaming(place):
+                observer = table.cell(row, "observer")
+                if not observer and len(named) > 1:
+                    raise InputError(f"has no {table.columns['observer']}; fill in every row")
+                observer = observer or next(iter(named), str(path.with_suffix("")))
+                trial = Trial(observer, stimulus_name(stimulus), source=source)
+                trial.level, trial.truth = _level(table.cell(row, "level")), table.cell(row, "truth")
+                trial.typed = row.get(table.columns["answer"], "") if "answer" in table.columns else None
+                rt = number(table.cell(row, "rt"), "the response time")
+                trial.rt = rt / 1000 if rt and in_ms else rt
+                trial.confidence = number(table.cell(row, "confidence"), "the confidence")
+            yield place, row, trial
+
+
+def _level(text: str | None) -> str | None:
+    """11, 11.0 and 11,0 are one level."""
+    try:
+        return text and f"{number(text, 'level'):g}"
+    except InputError:
+        return text

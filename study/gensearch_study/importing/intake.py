@@ -1,0 +1,20 @@
+"""What every reader is given, and where it notes what it could not use."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from gensearch_study.importing.settings import ImportSettings
+from gensearch_study.stimuli import Stimuli
+
+
+@dataclass
+class Intake:
+    settings: ImportSettings
+    stimuli: Stimuli
+    notes: list[tuple[str, str, str]] = field(default_factory=list)
+    offered: set[str] = field(default_factory=set)  # answers that were picked from a list, and so are classes
+    procedure: dict[str, Any] = field(default_factory=dict)
+    simulated: bool = False
+
+    def note(self, kind: str, source: object, detail: str) -> None:
+        self.notes.append((kind, str(source), detail))

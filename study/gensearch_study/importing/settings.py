@@ -1,0 +1,49 @@
+"""What the user states about their files: columns, geometry, synonyms and exclusion rules."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, PositiveFloat, model_validator
+
+from gensearch_study.files import Checked
+
+Role = Literal["observer", "stimulus", "answer", "truth", "level", "rt", "confidence", "drawing", "practice", "mouse"]
+Units = Literal["height", "norm", "pix"]
+Size = tuple[PositiveFloat, PositiveFloat]
+
+
+class PsychoPyGeometry(Checked):
+    units: Units
+    size: PositiveFloat | Size  # one number is the height of a square image
+    centre: tuple[float, float] = (0, 0)
+    window: Size | None = None  # pixels
+    mouse_units: Units | None = None  # the window's units, if they are not the image's
+
+    @model_validator(mode="after")
+    def _window_known(self) -> Self:
+        if self.window is None and (self.units == "norm" or self.mouse_units not in (None, self.units)):
+            raise ValueError("these units need window = [width, height], in pixels")
+        return self
+
+
+class JsPsychGeometry(Checked):
+    size: PositiveFloat | Size | None = None  # of the background image in pixels; by default that of the solved file
+
+
+class Exclusions(Checked):
+    participants: list[str] = Field(default_factory=list)
+    stimuli: list[str] = Field(default_factory=list)
+    min_rt: float | None = None
+    max_rt: float | None = None
+    min_trials: int | None = None
+    min_accuracy: Annotated[float, Field(ge=0, le=1)] | None = None
+
+
+class ImportSettings(Checked):
+    simulated: bool = False
+    classes: list[str] = Field(default_factory=list)
+    rt_unit: Literal["s", "ms"] | None = None
+    columns: dict[Role, str] = Field(default_factory=dict)
+    psychopy: PsychoPyGeometry | None = None
+    jspsych: JsPsychGeometry = JsPsychGeometry()
+    synonyms: dict[str, list[str]] = Field(default_factory=dict)
+    exclude: Exclusions = Exclusions()

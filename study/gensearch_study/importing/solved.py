@@ -1,0 +1,51 @@
+"""GenSearch's own results as trials."""
+
+import itertools
+from collections.abc import Iterable
+from pathlib import Path
+
+from gensearch_core.errors import InputError
+from gensearch_core.results import load_results
+from gensearch_core.solution import Failure, Solution
+from gensearch_study.importing.intake import Intake
+from gensearch_study.trials import Trial
+
+
+def read_runs(folders: list[Path], intake: Intake) -> dict[str, list[Solution]]:
+    """Each folder's solutions, under its seed. Their constellations join the stimuli."""
+    runs: dict[str, list[Solution]] = {}
+    searches = []
+    for folder in folders:
+        results = load_results(folder)
+        searches.append((results.run["spec"], results.run["weights"]))
+        if searches[-1] != searches[0]:
+            raise InputError(f"{folder}: has other settings or weights than {folders[0]}; only the seeds may differ")
+        if not results.complete:
+            intake.note("warning", folder, "its run is not finished")
+        for result in results:
+            if isinstance(result, Failure):
+                intake.note("stimulus", folder, f"was not solved: {result.error}")
+            else:
+                runs.setdefault(f"seed {result.seed}", []).append(result)
+                intake.stimuli.add(result.constellation)
+                intake.stimuli.class_names = result.answer.provenance.class_names
+    return runs
+
+
+def solved_trials(observer: str, solutions: Iterable[Solution]) -> list[Trial]:
+    return [
+        Trial(
+            observer,
+            solution.name,
+            typed=solution.label_name,
+            answer=solution.label_name,
+            confidence=solution.confidence,
+            converged_at=solution.answer.converged_at,
+            switches=sum(int(a.labels[0] != b.labels[0]) for a, b in itertools.pairwise(solution.history)),
+            drawing=solution.best,
+            covered=solution.best.covered,
+            history=solution.history,
+            source=observer,
+        )
+        for solution in solutions
+    ]

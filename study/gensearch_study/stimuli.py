@@ -1,0 +1,93 @@
+"""A study's constellations by name, with what their sets say about them."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from gensearch_core.constellation import Constellation, Frame
+from gensearch_core.errors import InputError
+from gensearch_core.reading import read_all
+from gensearch_core.reading.pictures import PICTURE_SUFFIXES
+from gensearch_core.sets import MANIFEST
+from gensearch_core.solution import Failure
+
+Paths: TypeAlias = str | PathLike[str] | Iterable[str | PathLike[str]]
+_TRIAL_PREFIX = re.compile(r"^\d{4}_(?:[^_]+_){4}\d+_")  # model-vs-human's: 0001_edg_s01_0_oven_00_
+
+
+@dataclass
+class Stimuli:
+    constellations: dict[str, Constellation] = field(default_factory=dict)
+    levels: dict[str, str] = field(default_factory=dict)
+    class_names: tuple[str, ...] = ()
+
+    def add(self, item: Constellation) -> None:
+        known = self.constellations.setdefault(item.name, item)
+        if not np.array_equal(known.dots, item.dots):
+            raise InputError(f"{item.name}: two different stimuli have this name; rename one")
+        if level := re.search(r"level[_-]?(\d+)", item.name):
+            self.levels.setdefault(item.name, level[1])
+
+    def find(self, name: str) -> Constellation | None:
+        exact = self.constellations.get(name)
+        folded = (item for known, item in self.constellations.items() if known.casefold() == name.casefold())
+        return exact or next(folded, None)
+
+    def frame(self, name: str) -> Frame:
+        item = self.find(name)
+        return item.frame if item else Frame()
+
+    def truth(self, name: str) -> str | None:
+        label = self.constellations[name].true_label if name in self.constellations else None
+        if label is None:
+            return None
+        return self.class_names[label] if label < len(self.class_names) else str(label)
+
+
+def read_stimuli(sources: Paths) -> Stimuli:
+    """Sets, folders and pictures, named as `gensearch solve` names them."""
+    stimuli = Stimuli()
+    for path in as_paths(sources):
+        items = list(read_all(path))
+        for item in items:
+            if isinstance(item, Failure):
+                raise InputError(item.error)
+            stimuli.add(item)
+        details = _details(path)
+        stimuli.class_names = tuple(map(str, details.get("class_names", stimuli.class_names)))
+        if "level" in details:
+            stimuli.levels |= {item.name: str(details["level"]) for item in items}
+    return stimuli
+
+
+def stimulus_name(cell: str) -> str:
+    """The name in a cell that may hold a path or an address."""
+    name = re.split(r"[/\\]", cell.strip())[-1]
+    stem, dot, suffix = name.rpartition(".")
+    return _TRIAL_PREFIX.sub("", stem if f"{dot}{suffix}".lower() in PICTURE_SUFFIXES else name)
+
+
+def fingerprint(item: Constellation) -> str:
+    """Tells apart two stimuli of one name."""
+    return hashlib.sha256(json.dumps(sorted(item.dots.tolist())).encode()).hexdigest()[:16]
+
+
+def as_paths(sources: Paths) -> list[Path]:
+    return [Path(sources)] if isinstance(sources, str | PathLike) else [Path(source) for source in sources]
+
+
+def _details(path: Path) -> dict[str, Any]:
+    """What `gensearch make` noted about a set."""
+    if path.suffix.lower() == ".npz":
+        with np.load(path) as archive:
+            ours = "format_version" in archive
+            return {key: archive[key].tolist() for key in ("level", "class_names") if ours and key in archive}
+    manifest = (path if path.is_dir() else path.parent) / MANIFEST
+    return json.loads(manifest.read_bytes()) if manifest.exists() else {}

@@ -1,0 +1,33 @@
+"""Everything that a comparison starts from."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from gensearch_core.solution import Solution
+from gensearch_study.stimuli import Stimuli
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """`people` and `model` are trial tables on the same stimuli. Each run of the model is an observer of its own."""
+
+    people: pd.DataFrame
+    model: pd.DataFrame
+    classes: tuple[str, ...]
+    stimuli: Stimuli = field(default_factory=Stimuli)
+    unmatched: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["kind", "source", "detail"]))
+    exclusions: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["rule", "participants", "trials"]))
+    runs: dict[str, list[Solution]] = field(default_factory=dict)  # empty when the model came as a table
+    procedure: dict[str, Any] = field(default_factory=dict)  # how our own task was set up
+    simulated: bool = False
+
+    @property
+    def people_name(self) -> str:
+        return "Simulated participants" if self.simulated else "People"
+
+    @property
+    def model_name(self) -> str:
+        names = self.model.observer.unique()
+        return "GenSearch" if self.runs else str(names[0]) if len(names) == 1 else "Model"

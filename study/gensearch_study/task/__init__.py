@@ -1,0 +1,1 @@
+"""The drawing task in the browser, and the export for labs with their own tools."""

@@ -1,0 +1,85 @@
+"""A participant's file, as the task writes it and the importer reads it."""
+
+import hashlib
+import re
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from gensearch_core.reading.files import blaming
+from gensearch_core.storage import read_manifest, write_atomically
+from gensearch_study.files import Checked, checked
+
+FORMAT, VERSION = "gensearch-participant", 1
+Seconds = Annotated[float, Field(ge=0)]
+Coordinate = Annotated[float, Field(gt=-10_000, lt=10_000)]
+ParticipantId = Annotated[str, Field(min_length=1, max_length=200)]
+
+
+class SavedStroke(Checked):
+    points: list[tuple[Coordinate, Coordinate, Seconds]] = Field(min_length=1)  # x, y on the canvas, and the time
+    erased_at: Seconds | None = None
+    pointer: str = Field("", max_length=20)
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        times = [time for *_, time in self.points]
+        if times != sorted(times):
+            raise ValueError("a stroke's times must not run backwards")
+        return self
+
+
+class Response(Checked):
+    """What the browser knows of a trial."""
+
+    strokes: list[SavedStroke]
+    answer: str = Field(max_length=500)
+    confidence: float | None = None
+    rt: Seconds  # until the drawing ended
+    answer_rt: Seconds | None = None
+    timed_out: bool = False
+    size_pixels: float | None = None
+    size_degrees: float | None = None
+
+
+class SavedTrial(Response):
+    stimulus: str
+    fingerprint: str
+    level: str | None = None
+    truth: str | None = None
+    practice: bool = False
+
+
+class Calibration(Checked):
+    pixels_per_cm: float = Field(gt=0)
+    distance_cm: float = Field(gt=0)
+
+
+class Record(Checked):
+    format: str = FORMAT
+    version: int = VERSION
+    participant: ParticipantId
+    number: int  # in order of consent, from 0; it decides the order of the stimuli
+    consented_at: str | None = None
+    simulated: bool = False
+    procedure: dict[str, Any] = Field(default_factory=dict)
+    calibration: Calibration | None = None
+    resumed_at: list[int] = Field(default_factory=list)  # the trials before which the page was loaded again
+    trials: list[SavedTrial] = Field(default_factory=list)
+
+
+def record_path(folder: Path, participant: str) -> Path:
+    """The hash keeps ids apart, so the id itself is only a hint and may lose anything unsafe."""
+    hint = re.sub(r"[^A-Za-z0-9]+", "_", participant)[:40]
+    return folder / f"{hint}-{hashlib.sha256(participant.encode()).hexdigest()[:12]}.json"
+
+
+def read_record(path: Path) -> Record:
+    fields = read_manifest(path, FORMAT, VERSION)
+    with blaming(path):
+        return checked(Record, fields)
+
+
+def write_record(folder: Path, record: Record) -> None:
+    write_atomically(record_path(folder, record.participant), record.model_dump_json().encode() + b"\n")
