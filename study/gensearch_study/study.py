@@ -8,6 +8,16 @@ import pandas as pd
 from gensearch_core.solution import Solution
 from gensearch_study.stimuli import Stimuli
 
+NOTE_KINDS = {
+    "warning": "Warnings",
+    "file": "Files not read",
+    "row": "Rows not used as trials",
+    "stimulus": "Stimuli that did not match",
+    "repeat": "Repeated trials, of which only the first counts",
+    "truth": "True classes that did not match",
+    "answer": "Answers that match no class, counted as (other)",
+}
+
 
 @dataclass(frozen=True, eq=False)
 class Study:

@@ -15,7 +15,7 @@ from gensearch_study.importing.settings import ImportSettings
 # For each part, the usual names without case and punctuation. The first that a file has is taken.
 USUAL_NAMES = {
     "observer": "participant participantid observer subj subject subjectid subjid prolificpid workerid person pid",
-    "stimulus": "stimulus imagename image stimulusname stimulusid stim backgroundimage imagefile item name filename file",
+    "stimulus": "stimulus imagename image stimulusname stimulusid backgroundimage imagefile item name filename file",
     "answer": "answer objectresponse response typed resp guess prediction labelname label",
     "truth": "truth category trueclass truelabel correctanswer corrans target",
     "level": "level condition difficulty",

@@ -1,23 +1,16 @@
 """The flags and messages of every step that reads people's data."""
 
 import argparse
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gensearch_cli.output import say
+from gensearch_cli.output import printable, say
 
 if TYPE_CHECKING:
-    from gensearch_study import Study
+    from gensearch_study import Comparison, Study
 
 SHOWN = 3
-KINDS = {
-    "file": "Files not read",
-    "row": "Rows not used as trials",
-    "stimulus": "Stimuli that did not match",
-    "repeat": "Repeated trials, of which only the first counts",
-    "truth": "True classes that did not match",
-    "answer": "Answers that match no class, counted as (other)",
-}
 
 
 def add_people_flags(parser: argparse.ArgumentParser, needs_stimuli: bool = False) -> None:
@@ -30,11 +23,13 @@ def add_people_flags(parser: argparse.ArgumentParser, needs_stimuli: bool = Fals
 
 def say_unmatched(study: "Study") -> None:
     """Every warning, and a few of each other kind."""
+    from gensearch_study.study import NOTE_KINDS
+
     notes = study.unmatched
     for note in notes[notes.kind == "warning"].itertuples():
         say(f"Warning: {note.source}: {note.detail}")
-    for kind, title in KINDS.items():
-        if len(found := notes[notes.kind == kind]):
+    for kind, title in NOTE_KINDS.items():
+        if kind != "warning" and len(found := notes[notes.kind == kind]):
             say(f"{title}: {len(found):,}")
             firsts = found.drop_duplicates("detail")
             for note in firsts.head(20 if kind == "answer" else SHOWN).itertuples():
@@ -43,3 +38,20 @@ def say_unmatched(study: "Study") -> None:
         say(f"Excluded by {rule.rule}: {rule.trials:,} trials, {rule.participants:,} whole participants")
     if (notes.kind != "warning").any():
         say("The whole list is in the output of compare --json, compare --report and import.")
+
+
+def print_comparison(comparison: "Comparison") -> None:
+    study, people = comparison.study, comparison.study.people
+    counts = f"{people.observer.nunique():,}, on {people.stimulus.nunique():,} stimuli, in {len(people):,} trials"
+    print(printable(f"{study.people_name}: {counts}. Model: {study.model_name}."))
+    width = max(map(len, comparison.summary.title), default=0)
+    seeds = "  seed SD" if comparison.summary.seed_sd.notna().any() else ""
+    print(f"\n{'':{width}}  {'value':>6}  {'95% interval':>16}{seeds}")
+    for row in comparison.summary.itertuples():
+        interval = "" if math.isnan(row.low) else f"{row.low:.3f} to {row.high:.3f}"
+        spread = "" if math.isnan(row.seed_sd) else f"{row.seed_sd:.3f}"
+        print(f"{row.title:{width}}  {row.value:6.3f}  {interval:>16}  {spread:>7}".rstrip())
+    if comparison.left_out:
+        print("\nLeft out")
+    for title, reason in comparison.left_out.items():
+        print(f"  {title}: {reason}")

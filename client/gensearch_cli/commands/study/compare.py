@@ -1,15 +1,10 @@
 """Compare people's answers and drawings with a model's."""
 
 import argparse
-import math
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from gensearch_cli.commands.study._people import add_people_flags, say_unmatched
-from gensearch_cli.output import print_json, printable, say
-
-if TYPE_CHECKING:
-    from gensearch_study import Comparison
+from gensearch_cli.commands.study._people import add_people_flags, print_comparison, say_unmatched
+from gensearch_cli.output import print_json, say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,25 +31,8 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         print_json(comparison.describe())
     else:
-        _print_table(comparison)
+        print_comparison(comparison)
     if args.report:
         folder = write_report(comparison, args.report)
         say(f"The report is {args.report}; its figures and tables are in {folder}")
     return 0
-
-
-def _print_table(comparison: "Comparison") -> None:
-    study, people = comparison.study, comparison.study.people
-    counts = f"{people.observer.nunique():,}, on {people.stimulus.nunique():,} stimuli, in {len(people):,} trials"
-    print(printable(f"{study.people_name}: {counts}. Model: {study.model_name}."))
-    width = max(map(len, comparison.summary.title), default=0)
-    seeds = "  seed SD" if comparison.summary.seed_sd.notna().any() else ""
-    print(f"\n{'':{width}}  {'value':>6}  {'95% interval':>16}{seeds}")
-    for row in comparison.summary.itertuples():
-        interval = "" if math.isnan(row.low) else f"{row.low:.3f} to {row.high:.3f}"
-        spread = "" if math.isnan(row.seed_sd) else f"{row.seed_sd:.3f}"
-        print(f"{row.title:{width}}  {row.value:6.3f}  {interval:>16}  {spread:>7}".rstrip())
-    if comparison.left_out:
-        print("\nLeft out")
-    for title, reason in comparison.left_out.items():
-        print(f"  {title}: {reason}")

@@ -1,0 +1,40 @@
+"""Make simulated participants, to try an analysis before collecting data."""
+
+import argparse
+from pathlib import Path
+
+from gensearch_cli.output import printable
+from gensearch_cli.search_flags import add_device_flag, add_search_flags, spec_from
+from gensearch_core.errors import InputError
+from gensearch_core.spec import checked_seed
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("stimuli", nargs="+", type=Path, metavar="SET", help="sets, folders or pictures")
+    add("--model", required=True, metavar="mnist|fashion|DIR", help="the kind of object to look for")
+    add("--out", required=True, type=Path, metavar="DIR", help="a new or empty folder")
+    add("--participants", type=int, default=10, metavar="N", help="each is the solver with its own seed (default: 10)")
+    add_device_flag(parser)
+    add_search_flags(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    spec, seed = spec_from(args), checked_seed(args.seed)
+    if args.participants < 1:
+        raise InputError(f"--participants: must be at least 1, got {args.participants}")
+
+    from gensearch import Solver
+    from gensearch_cli.progress import ProgressBar
+    from gensearch_core.sets import check_unused
+    from gensearch_study.fitting.simulating import simulate
+    from gensearch_study.stimuli import read_stimuli
+
+    check_unused(args.out)
+    stimuli = read_stimuli(args.stimuli)
+    with Solver(args.device) as solver, ProgressBar("participants", args.participants) as bar:
+        for number in range(args.participants):
+            simulate(solver, stimuli, args.model, spec, number, seed, args.out)
+            bar.update(number + 1)
+    print(printable(f"Wrote {args.participants:,} simulated participants to {args.out}"))
+    return 0

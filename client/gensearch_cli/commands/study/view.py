@@ -1,0 +1,19 @@
+"""Write a page that plays the generations of a results folder."""
+
+import argparse
+from pathlib import Path
+
+from gensearch_cli.output import printable
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("results", type=Path, metavar="RESULTS_DIR", help="as `gensearch solve --out` keeps it")
+    parser.add_argument("--report", required=True, type=Path, metavar="FILE.html", help="the page to write")
+
+
+def run(args: argparse.Namespace) -> int:
+    from gensearch_study.report.page import write_viewer
+
+    write_viewer(args.results, args.report)
+    print(printable(f"Wrote {args.report}"))
+    return 0

@@ -1,0 +1,94 @@
+"""The methods paragraph, from what was really done."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from importlib.metadata import version
+from typing import Any
+
+from gensearch_core import __version__
+from gensearch_core.solution import Solution
+from gensearch_study.statistics.compare import Comparison
+from gensearch_study.statistics.rsa import MOST_RESAMPLES, MOST_STIMULI
+from gensearch_study.study import Study
+from gensearch_study.trials import NO_ANSWER, OTHER
+
+
+def methods(comparison: Comparison) -> str:
+    study = comparison.study
+    model = search_methods(study.runs) if study.runs else f"They were compared with {study.model_name}'s answers."
+    return " ".join([*_participants(study), *_procedure(study.procedure), model, *_analysis(comparison)])
+
+
+def search_methods(runs: dict[str, list[Solution]]) -> str:
+    first = next(iter(runs.values()))[0]
+    spec, made = first.spec, first.answer.provenance
+    start = f"the best of {spec.warm_start:,} stored candidates" if spec.warm_start else "random candidates"
+    length = f"{spec.gradient_steps:,} steps" if spec.method == "gradient" else f"{spec.generations} generations"
+    libraries = ", ".join(f"{name} {number}" for name, number in made.libraries.items())
+    return (
+        f"GenSearch {made.version} solved each stimulus with the {spec.generator} generator of its {made.model} model "
+        f"(weights {made.weights_hash[:12]}), the {spec.method} method and the {spec.fitness} fitness, with a "
+        f"population of {spec.population:,} for {length}, starting from {start} ({', '.join(runs)}). "
+        f"It ran on {made.hardware}, with {libraries}."
+    )
+
+
+def search_settings(runs: dict[str, list[Solution]]) -> dict[str, Any]:
+    return asdict(next(iter(runs.values()))[0].spec) if runs else {}
+
+
+def _participants(study: Study) -> Iterator[str]:
+    people = study.people
+    who = "simulated participants" if study.simulated else "participants"
+    levels = ", ".join(sorted(people.level.dropna().unique(), key=lambda level: level.zfill(9)))
+    yield (
+        f"The analysis holds {len(people):,} trials by {people.observer.nunique():,} {who} on "
+        f"{people.stimulus.nunique():,} stimuli ({len(study.classes)} classes{levels and f'; level {levels}'})."
+    )
+    for rule in study.exclusions.itertuples():
+        yield f"The rule {rule.rule} excluded {rule.trials:,} trials, including {rule.participants} whole participants."
+    if study.exclusions.empty:
+        yield "No exclusion rule was applied."
+    if people.answer.notna().any():
+        other, none = ((people.answer == kind).sum() for kind in (OTHER, NO_ANSWER))
+        yield f"Answers that matched no class ({other:,}) and missing answers ({none:,}) counted as wrong."
+
+
+def _procedure(task: dict[str, Any]) -> Iterator[str]:
+    if not task:
+        return
+    degrees, limit = task.get("size_degrees"), task.get("drawing_seconds")
+    size = f"{degrees} degrees wide after a screen calibration" if degrees else f"{task.get('size_pixels')} pixels wide"
+    naming = "chose its name from a list" if task.get("choices") else "typed its name"
+    yield (
+        f"In a browser, stimuli were set to be {size}, and their order followed a balanced Latin square "
+        f"(seed {task.get('seed')}). Participants traced the object "
+        f"{f'within {limit} s' if limit else 'without a time limit'}, {naming} and rated their confidence."
+    )
+
+
+def _analysis(comparison: Comparison) -> Iterator[str]:
+    measures, resamples = " ".join(comparison.summary.index), comparison.resamples
+    if "iou" in measures:
+        yield (
+            "A drawing covered the dots closer than 3 pixels to its line on the 160 x 160 canvas. IOU(dots) is the "
+            "dots covered by both of two drawings over those covered by either; IOU(mistakes) omits the object's dots."
+        )
+    if "confusion" in measures:
+        yield "Confusion counts were correlated (Pearson) without other or missing answers and cells empty in both."
+    if "consistency" in measures:
+        yield "Error consistency is Cohen's kappa on right and wrong, averaged over participants or their pairs."
+    if "rsa" in measures:
+        sampled = comparison.study.people.stimulus.nunique() > MOST_STIMULI
+        over = f"a seeded sample of {MOST_STIMULI} stimuli" if sampled else "the stimuli"
+        yield f"RSA is the Spearman correlation of dissimilarities between {over}."
+    if resamples:
+        fewer = f"{MOST_RESAMPLES} for RSA; " if "rsa" in measures and resamples > MOST_RESAMPLES else ""
+        yield (
+            f"Intervals are 95% percentile intervals from {resamples:,} bootstrap resamples of both stimuli and "
+            f"participants ({fewer}seed {comparison.seed})."
+        )
+    if comparison.study.model.observer.nunique() > 1:
+        yield "The model's values are means over its runs."
+    libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "pandas", "scipy"))
+    yield f"The analysis used GenSearch {__version__}, with {libraries}."
