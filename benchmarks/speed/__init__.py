@@ -1,0 +1,1 @@
+"""`make bench`: the baselines and GenSearch, side by side in one run."""

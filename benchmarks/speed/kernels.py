@@ -1,0 +1,57 @@
+"""The outline measurement alone, in each twin and in Kornia."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import torch
+
+from benchmarks.speed.baselines import kornia_outlines
+from benchmarks.speed.timing import Row, Timings, side_by_side
+from benchmarks.speed.workload import CPU, constellations, images
+from gensearch.fitness import Scene
+from gensearch.layout import Layout
+from gensearch.outlines import cpu, opencv
+from gensearch.outlines.measurement import Twin
+from gensearch_core.outline import CANNY, outline_of
+from gensearch_core.spec import SearchSpec
+
+UNIT = "OpenCV's resize, blur and Canny alone: the unit"
+
+
+def unit_task(count: int = 1_000, model: str = "mnist") -> int:
+    for image in images(count, model).numpy():
+        outline_of(image)
+    return count
+
+
+def measuring(twin: Twin, device: torch.device, count: int, model: str):
+    dots, spec = constellations(1)[0].dots, SearchSpec()
+    targets = Scene([Layout.of(dots, spec)], spec, device, len(dots)).targets
+    placed = images(1_000, model).repeat(-(-count // 1_000), 1, 1)[None, :count].to(device)
+    return lambda: twin.measure(twin.trace(placed, CANNY), targets).distances.shape[1]
+
+
+def kernel_rows(rounds: int, gpu: torch.device | None) -> Iterator[Row]:
+    for model in ("mnist", "fashion"):
+        few = images(1_000, model)[:64]
+        tasks = {
+            UNIT: partial(unit_task, model=model),
+            "Kornia's Canny on the CPU, outline alone": lambda few=few: len(kornia_outlines(few, 16)),
+            "OpenCV twin": measuring(opencv, CPU, 500, model),
+            "CPU kernel": measuring(cpu, CPU, 2_000, model),
+        }
+        if gpu:
+            from gensearch.outlines import cuda
+
+            many = images(1_000, model).repeat(8, 1, 1).to(gpu)
+            tasks["Kornia's Canny on the GPU, outline alone"] = lambda many=many: len(kornia_outlines(many, 1_000))
+            tasks["CUDA kernel"] = measuring(cuda, gpu, 100_000, model)
+        timings: Timings = side_by_side(tasks, rounds)
+        yield from (timings.rate_row(name, UNIT, f"{model}: {name}") for name in tasks)
+        yield f"{model}: CPU kernel against the OpenCV twin", timings.speed_up("CPU kernel", "OpenCV twin")
+        exact, theirs = np.array([outline_of(image) for image in few.numpy()]), kornia_outlines(few, 16).numpy()
+        yield (
+            f"{model}: outline pixels that Kornia shares with OpenCV",
+            f"{(exact & theirs).sum() / (exact | theirs).sum():.0%}",
+        )

@@ -1,0 +1,114 @@
+"""Whole searches in this process, and where their time goes."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from unittest.mock import patch
+
+import numpy as np
+import torch
+
+from benchmarks.speed.baselines import paper_search
+from benchmarks.speed.kernels import UNIT, unit_task
+from benchmarks.speed.timing import Row, side_by_side, with_spread
+from benchmarks.speed.workload import constellations, solve_all
+from gensearch import Solver
+from gensearch.backend import Backend
+from gensearch.bank import Bank
+from gensearch.devices import usable_cores
+from gensearch.fitness import Chain, Likelihood
+from gensearch.outlines import cpu
+from gensearch_models.model import load_model
+
+
+def cpu_rows(rounds: int) -> Iterator[Row]:
+    one, generator = Solver("cpu", cores=1), load_model("mnist").generator("plain")
+    baseline, paper, default = "The baseline: PyGAD, eager torch, OpenCV", "`paper` preset", "`default` preset"
+    tasks = {
+        UNIT: unit_task,
+        baseline: partial(paper_search, generator, constellations(1)[0].dots, 100, 5),
+        paper: partial(solve_all, one, 1, preset="paper"),
+        default: partial(solve_all, one, 4),
+        "fast": lambda: solve_all(one, 1, preset="fast") and 1,
+    }
+    timings = side_by_side(tasks, rounds)
+    yield from (
+        timings.rate_row(name, UNIT, f"Whole candidates, one core: {name}") for name in (baseline, paper, default)
+    )
+    yield "`paper` preset against the baseline", timings.speed_up(paper, baseline)
+    yield "One `fast` search, one core, warm", f"{with_spread(timings['fast'], '.3f')} s"
+    if usable_cores() > 1:
+        solvers = {"one": one, "two": Solver("cpu", cores=2)}
+        timings = side_by_side({name: partial(solve_all, solver, 16) for name, solver in solvers.items()}, rounds)
+        yield "Two cores against one, `default`, a set of 16", timings.speed_up("two", "one")
+
+
+def gpu_rows(rounds: int) -> Iterator[Row]:
+    solver = Solver("cuda")
+    tasks = {UNIT: unit_task}
+    tasks |= {preset: partial(solve_all, solver, 512, preset=preset) for preset in ("paper", "default")}
+    tasks["alone"] = lambda: solve_all(solver, 1, preset="paper") and 1
+    timings = side_by_side(tasks, rounds)
+    for preset in ("paper", "default"):
+        yield timings.rate_row(preset, UNIT, f"Whole candidates, GPU, a set of 512: `{preset}` preset")
+    yield "One `paper` search alone, GPU, warm", f"{with_spread(1e3 * timings['alone'], '.1f')} ms"
+    yield from stage_rows(solver, "GPU", 256)
+
+
+def stage_rows(solver: Solver, where: str, count: int) -> Iterator[Row]:
+    twin = cpu
+    if where == "GPU":
+        from gensearch.outlines import cuda as twin
+    stages = [
+        ("generator", Backend, "draw"),
+        ("outline", twin, "trace"),
+        ("dots and contours", twin, "measure"),
+        ("fitness", Likelihood, "__call__"),
+        ("fitness", Chain, "__call__"),
+        ("classifier", Backend, "classify"),
+        ("bank", Bank, "best"),
+    ]
+    for preset in ("paper", "default", "fast"):
+        solve_all(solver, 1, preset=preset, generations=0)
+        spent: Counter[str] = Counter()
+        with ExitStack() as patches:
+            for stage, owner, name in stages:
+                patches.enter_context(patch.object(owner, name, _timed(getattr(owner, name), spent, stage)))
+            started = time.perf_counter()
+            solve_all(solver, count, preset=preset)
+            total = time.perf_counter() - started
+        shares = [*spent.most_common(), ("breeding and bookkeeping", total - spent.total())]
+        yield f"Stages of `{preset}`, {where}", ", ".join(f"{stage} {seconds / total:.0%}" for stage, seconds in shares)
+
+
+def _timed(function: Callable, spent: Counter, stage: str) -> Callable:
+    def now() -> float:
+        if torch.cuda.is_initialized():
+            torch.cuda.synchronize()
+        return time.perf_counter()
+
+    def timed(*arguments: object) -> object:
+        started = now()
+        result = function(*arguments)
+        spent[stage] += now() - started
+        return result
+
+    return timed
+
+
+def limit_rows(rounds: int) -> Iterator[Row]:
+    """The generator's arithmetic, against the rate of one large 8-bit product, which is the most this core can do."""
+    backend, square = Backend(load_model("mnist"), "conditional", torch.device("cpu")), torch.ones(1024, 1024).char()
+    layers = [layer.weight for layer in backend.generator if isinstance(layer, torch.nn.ConvTranspose2d)]
+    products = sum(weight.numel() * pixels for weight, pixels in zip(layers, (1, 16, 49, 196), strict=True))
+    latents = torch.randn(1, 2_000, 64)
+    tasks = {
+        "peak": lambda: sum(torch._int_mm(square, square).numel() * 1024 for _ in range(8)),
+        "generator": lambda: backend.draw(latents).shape[1] * products,
+    }
+    timings = side_by_side(tasks, rounds)
+    yield "Generator: multiply-adds for one image", f"{products:,}"
+    yield "One core's rate in a large 8-bit product", f"{1e-9 / np.median(timings['peak']):.0f} G a second"
+    yield "Generator's share of that rate", with_spread(timings["peak"] / timings["generator"], ".0%")

@@ -1,0 +1,75 @@
+"""A real server with Ray workers, against the same work in this process."""
+
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+
+import numpy as np
+import psutil
+
+from benchmarks.speed.timing import Row, side_by_side, with_spread
+from benchmarks.speed.workload import constellations, solve_all
+from gensearch import PRESETS, Solver
+from gensearch_client import Client
+
+GENSEARCH = [sys.executable, "-m", "gensearch_cli"]
+SETS = {"default": 32, "fast": 200}
+ASSUMED_GPU_RATE = 3e6  # candidates a second; an assumption, for the projection
+
+
+@contextmanager
+def running_server() -> Iterator[tuple[psutil.Process, Client]]:
+    with tempfile.TemporaryDirectory() as state:
+        command = [*GENSEARCH, "serve", "--port=0", f"--state={state}"]
+        with psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+            try:
+                address = server.stdout.readline().split()[-1:] or sys.exit(f"{' '.join(command)}: did not start")
+                with Client(*address) as client:
+                    yield server, client
+            finally:
+                server.terminate()
+
+
+def service_rows(rounds: int) -> Iterator[Row]:
+    helping = side_by_side({"help": lambda: len([subprocess.check_output([*GENSEARCH, "--help"])])}, rounds)
+    yield "`gensearch --help`", f"{with_spread(helping['help'])} s"
+    local = Solver()
+    with running_server() as (server, client):
+        first = side_by_side({"first": partial(_first_generation, client)}, 2 * rounds)["first"]
+        yield "First generation from a warm server", f"{with_spread(first, '.3f')} s"
+        memory = []
+        for count in (200, 2_000):
+            solve_all(client, count, preset="fast", population=50, generations=1)
+            memory.append(max(worker.memory_info().rss for worker in _workers(server)))
+        growth = f"{memory[0] / 1e9:.2f} GB, then {memory[1] / 1e9:.2f} GB ({memory[1] / memory[0] - 1:+.1%})"
+        yield "A worker's resident memory after 200 small searches, then 2,000 more", growth
+        for preset, count in SETS.items():
+            tasks = {"local": partial(solve_all, local, count, preset=preset)}
+            tasks["remote"] = partial(solve_all, client, count, preset=preset)
+            before = sum(server.cpu_times()[:2])
+            timings = side_by_side(tasks, rounds)
+            front_end = (sum(server.cpu_times()[:2]) - before) / (count * (rounds + 1))
+            share = with_spread(timings["local"] / timings["remote"], ".0%")
+            yield f"Through gRPC and Ray against in process, `{preset}`, a set of {count}", share
+            yield f"Front end's CPU time for one `{preset}` search", f"{1e3 * front_end:.1f} ms"
+            yield from _projection(preset, front_end)
+
+
+def _first_generation(client: Client) -> int:
+    with closing(client.stream(constellations(1)[0])) as events:
+        next(events)
+    return 1
+
+
+def _workers(server: psutil.Process) -> list[psutil.Process]:
+    return [child for child in server.children(recursive=True) if child.name().startswith("ray::Worker")]
+
+
+def _projection(preset: str, front_end: float) -> Iterator[Row]:
+    spec = PRESETS[preset]
+    for_each_gpu = ASSUMED_GPU_RATE / (spec.population * (spec.generations + 1))
+    rates = np.minimum(for_each_gpu * np.array([1, 8, 64]), 1 / front_end)
+    yield f"Projected `{preset}` searches a second on 1, 8 and 64 GPUs", ", ".join(f"{rate:,.0f}" for rate in rates)

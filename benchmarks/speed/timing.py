@@ -1,0 +1,40 @@
+"""Timing several things side by side, so that a slow moment of the machine falls on all of them."""
+
+import time
+from collections.abc import Callable
+
+import numpy as np
+import torch
+
+Row = tuple[str, str]
+Task = Callable[[], int]  # returns how many things it did
+
+
+class Timings(dict[str, np.ndarray]):
+    """For each task: the seconds that one thing took, in each round. Ratios are taken round by round."""
+
+    def speed_up(self, name: str, against: str) -> str:
+        return f"{with_spread(self[against] / self[name])} times"
+
+    def rate_row(self, name: str, unit: str, title: str = "") -> Row:
+        each, units = np.median(self[name]), with_spread(self[name] / self[unit], ".3g")
+        return title or name, f"{1 / each:,.0f} a second; {1e6 * each:,.1f} µs; {units} units"
+
+
+def side_by_side(tasks: dict[str, Task], rounds: int) -> Timings:
+    """After one round to warm up."""
+    times = np.array([[_seconds_each(task) for task in tasks.values()] for _ in range(rounds + 1)])
+    return Timings(zip(tasks, times[1:].T, strict=True))
+
+
+def _seconds_each(task: Task) -> float:
+    started = time.perf_counter()
+    count = task()
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+    return (time.perf_counter() - started) / count
+
+
+def with_spread(values: np.ndarray, form: str = ".2f") -> str:
+    """The median, then the least and the most."""
+    return f"{np.median(values):{form}} ({values.min():{form}} to {values.max():{form}})"

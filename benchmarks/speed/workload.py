@@ -1,0 +1,35 @@
+"""What is timed: generated images and constellations of them, so that the benchmark needs no data set."""
+
+from functools import cache
+
+import numpy as np
+import torch
+
+from gensearch import Constellation, Failure, make_constellation
+from gensearch.backend import Backend
+from gensearch_core.api import SolverApi
+from gensearch_models.model import load_model
+
+CPU = torch.device("cpu")
+
+
+@cache
+def images(count: int, model: str = "mnist") -> torch.Tensor:
+    latents = torch.randn(1, count, 64, generator=torch.Generator().manual_seed(0))
+    return Backend(load_model(model), "conditional", CPU).draw(latents)[0]
+
+
+@cache
+def constellations(count: int) -> list[Constellation]:
+    random = np.random.default_rng(0)
+    return [make_constellation(image, rng=random, name=str(row)) for row, image in enumerate(images(count).numpy())]
+
+
+def solve_all(solver: SolverApi, count: int, **options: object) -> int:
+    """Returns the candidates scored."""
+    evaluations = 0
+    for solution in solver.solve_set(constellations(count), **options):
+        if isinstance(solution, Failure):
+            raise SystemExit(solution.error)
+        evaluations += solution.evaluations
+    return evaluations
