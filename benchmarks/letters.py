@@ -74,9 +74,8 @@ def main() -> None:
     notebook = Notebook(args.work, Solver())
     for level in (11, 17):
         outcomes = notebook.outcomes(Trial(Stimuli(str(pictures), level), args.count, PRESETS["default"], str(model)))
-        print(
-            f"level {level}: {accuracy(outcomes)} of {len(outcomes)}, mean confidence {outcomes['confidence'].mean():.0%}"
-        )
+        confidence = outcomes["confidence"].mean()
+        print(f"level {level}: {accuracy(outcomes)} of {len(outcomes)}, mean confidence {confidence:.0%}")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """Every trial on the page, and its size."""
 
+from dataclasses import replace
+
 from benchmarks.reproduce.stimuli import Stimuli
 from benchmarks.reproduce.trials import Trial
 from gensearch import PRESETS
@@ -28,3 +30,36 @@ def paper_trials() -> dict[tuple, Trial]:
     for population in POPULATIONS:
         trials["population", population] = Trial(Stimuli("mnist"), 100, PAPER.with_settings(population=population))
     return trials
+
+
+def solver_trials() -> dict[tuple, Trial]:
+    default, trials = PRESETS["default"], {}
+    for dataset in DATASETS:
+        for level in LEVELS:
+            trials["default", dataset, level] = Trial(
+                Stimuli(dataset, level), 500 if level in (11, 17) else 100, default
+            )
+        for level in (11, 17):
+            trials["fast", dataset, level] = Trial(Stimuli(dataset, level), 500, PRESETS["fast"])
+        trials["thorough", dataset, 11] = Trial(Stimuli(dataset), 100, PRESETS["thorough"])
+        trials["jittered", dataset] = Trial(Stimuli(dataset, kind="jittered"), 100, default)
+        for level in (11, 17):
+            trials["random", dataset, level] = Trial(Stimuli(dataset, level, "random"), 60, default)
+    trials["default", "paper38"] = Trial(Stimuli("mnist", kind="paper38"), 38, default)
+    return trials
+
+
+def all_trials(quick: bool) -> dict[tuple, Trial]:
+    """The quick mode takes every step of the full one, on a few constellations with searches cut short."""
+    trials = solver_trials() | paper_trials()
+    return {key: _shortened(trial) for key, trial in trials.items()} if quick else trials
+
+
+def _shortened(trial: Trial) -> Trial:
+    spec = trial.spec.with_settings(
+        population=max(trial.spec.population // 10, 2),
+        generations=min(trial.spec.generations, 4),
+        warm_start=min(trial.spec.warm_start, PRESETS["default"].warm_start),
+        gradient_steps=40,
+    )
+    return replace(trial, count=8, spec=spec)
