@@ -8,8 +8,8 @@ from gensearch_models.card import CLASSIFIER
 from gensearch_models.model import Model
 
 TEMPERATURE = 2.0
-# Chosen on constellations made from the training splits.
-CONFIDENCE_SLOPE, CONFIDENCE_SHIFT, CEILING_POWER = 1.1, 0.4, 3
+# Fitted for the likelihood with a warm start, on constellations made from the training splits.
+CONFIDENCE_SHIFT, CONFIDENCE_SLOPE, CONFUSION_WEIGHT = 0.1, 1.37, 56
 
 
 def vote(standings: Standings, spec: SearchSpec) -> np.ndarray:
@@ -21,10 +21,11 @@ def vote(standings: Standings, spec: SearchSpec) -> np.ndarray:
 
 
 def confidence(share: float, model: Model) -> float:
-    """However clear the vote, a model whose classes look alike even in plain images is less often right."""
-    ceiling = (model.card.networks[CLASSIFIER].quality.get("training_accuracy") or 1) ** CEILING_POWER
-    odds = np.exp(CONFIDENCE_SHIFT) * (share / max(1 - share, 1e-3)) ** CONFIDENCE_SLOPE
-    return float(max(ceiling * odds / (1 + odds), 1 / len(model.class_names)))
+    """A clear vote means less from a model whose classes look alike even in plain images."""
+    confusion = 1 - (model.card.networks[CLASSIFIER].quality.get("training_accuracy") or 1)
+    slope = CONFIDENCE_SLOPE / (1 + CONFUSION_WEIGHT * confusion)
+    odds = np.exp(CONFIDENCE_SHIFT) * (share / max(1 - share, 1e-3)) ** slope
+    return float(odds / (1 + odds))
 
 
 def converged_at(answers: list[int]) -> int:
