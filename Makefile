@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test lint test-gpu bench proto
+.PHONY: install demo test lint test-gpu reproduce reproduce-quick bench proto soak
 
 install: $(INSTALLED)
 
@@ -30,5 +30,14 @@ test-gpu: install
 proto: install
 	$(BIN)/python proto/generate.py
 
+reproduce: install
+	$(BIN)/python -m benchmarks.reproduce
+
+reproduce-quick: install
+	$(BIN)/python -m benchmarks.reproduce --quick
+
 bench: install
 	$(BIN)/python -m benchmarks.speed
+
+soak: install
+	$(BIN)/python -m benchmarks.soak $(PARTS)

@@ -1,4 +1,4 @@
-"""Regenerate the stubs from gensearch.proto: `python proto/generate.py`. With --check, fail if they are stale.
+"""Regenerate the stubs from the .proto files: `python proto/generate.py`. With --check, fail if they are stale.
 
 The generator is old on purpose: its stubs import on every protobuf from 4.21 on, and newer ones demand their own
 version. It would downgrade protobuf, so it gets an environment of its own. It has wheels up to Python 3.11.
@@ -13,7 +13,8 @@ from pathlib import Path
 
 TOOLS = ["grpcio-tools==1.49.1", "mypy-protobuf==3.4.0", "setuptools<80"]
 ROOT = Path(__file__).resolve().parent
-PROTO = Path("gensearch_proto/v1/gensearch.proto")
+PACKAGE = Path("gensearch_proto/v1")
+PROTOS = [PACKAGE / "gensearch.proto", PACKAGE / "jobs.proto"]
 ENVIRONMENT = ROOT.parent / "build" / f"protoc-{hashlib.sha256(repr(TOOLS).encode()).hexdigest()[:8]}"
 
 
@@ -26,17 +27,18 @@ def generate(out: Path) -> None:
     plugin = f"--plugin=protoc-gen-mypy={ENVIRONMENT / 'bin' / 'protoc-gen-mypy'}"
     outputs = [f"--python_out={out}", f"--grpc_python_out={out}", f"--mypy_out=quiet:{out}"]
     subprocess.run(
-        [python, "-W", "ignore", "-m", "grpc_tools.protoc", "-I.", plugin, *outputs, PROTO], cwd=ROOT, check=True
+        [python, "-W", "ignore", "-m", "grpc_tools.protoc", "-I.", plugin, *outputs, *PROTOS], cwd=ROOT, check=True
     )
-    service = out / PROTO.with_name("gensearch_pb2_grpc.py")
-    service.write_text("# mypy: allow-untyped-defs\n" + service.read_text())
+    for proto in PROTOS:
+        service = out / PACKAGE / f"{proto.stem}_pb2_grpc.py"
+        service.write_text("# mypy: allow-untyped-defs\n" + service.read_text())
 
 
 def stale_stubs() -> list[str]:
     with tempfile.TemporaryDirectory() as out:
         generate(Path(out))
-        fresh = Path(out, PROTO.parent).iterdir()
-        return [stub.name for stub in fresh if stub.read_bytes() != (ROOT / PROTO.parent / stub.name).read_bytes()]
+        fresh = Path(out, PACKAGE).iterdir()
+        return [stub.name for stub in fresh if stub.read_bytes() != (ROOT / PACKAGE / stub.name).read_bytes()]
 
 
 if __name__ == "__main__":

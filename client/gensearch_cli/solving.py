@@ -3,9 +3,11 @@
 import argparse
 from collections.abc import Generator, Iterable
 from contextlib import ExitStack, closing
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gensearch_cli.connecting import connect
 from gensearch_cli.inputs import Inputs
 from gensearch_cli.output import print_json, say
 from gensearch_cli.progress import ProgressBar
@@ -19,6 +21,9 @@ from gensearch_core.results import ResultsWriter, Run, describe, open_results
 from gensearch_core.solution import Failure, Solution
 from gensearch_core.spec import SearchSpec
 
+if TYPE_CHECKING:
+    from gensearch_client import Client
+
 Result = Solution | Failure
 
 
@@ -27,7 +32,7 @@ def solve_inputs(args: argparse.Namespace, spec: SearchSpec, seed: int) -> bool:
     with ExitStack() as stack:
         inputs = stack.enter_context(closing(Inputs(read_all(args.inputs))))
         if not inputs.readable:  # nothing to start a solver for, or to keep
-            return _print_all((item for item in inputs if isinstance(item, Failure)), inputs, args.json, None)
+            return print_all((item for item in inputs if isinstance(item, Failure)), len(inputs), 0, args.json)
         reference = _reference(args, inputs)
         solver, weights = _remote(stack, args) if args.server else _local(stack, args)
         writer = None
@@ -45,8 +50,9 @@ def solve_inputs(args: argparse.Namespace, spec: SearchSpec, seed: int) -> bool:
             fresh = solver.solve_set(waiting, args.model, preset=spec, seed=seed)
         results = _kept(stack.enter_context(closing(fresh)), done, len(inputs), writer)
         if len(inputs) > 1:
-            results = _counted(results, len(inputs))
-        all_solved = _print_all(stack.enter_context(closing(results)), inputs, args.json, reference)
+            results = counted(results, len(inputs))
+        shown = stack.enter_context(closing(results))
+        all_solved = print_all(shown, len(inputs), inputs.longest_name, args.json, reference)
     say(f"Results are in {args.out}" if args.out else "Add --out DIR to keep the results, with pictures")
     return all_solved
 
@@ -73,14 +79,17 @@ def _local(stack: ExitStack, args: argparse.Namespace) -> tuple[SolverApi, str]:
 
 
 def _remote(stack: ExitStack, args: argparse.Namespace) -> tuple[SolverApi, str]:
-    from gensearch_client import Client
-
-    client = stack.enter_context(Client(args.server))
-    weights = {model.name: model.weights_hash for model in client.list_models()}
-    if args.model not in weights:
-        raise InputError(f"model: the server has {', '.join(weights)}, and no {args.model!r}")
+    client = stack.enter_context(connect(args))
+    weights = weights_on_server(client, args.model)
     say(f"Server: {args.server}")
-    return client, weights[args.model]
+    return client, weights
+
+
+def weights_on_server(client: "Client", name: str) -> str:
+    weights = {model.name: model.weights_hash for model in client.list_models()}
+    if name not in weights:
+        raise InputError(f"model: the server has {', '.join(weights)}, and no {name!r}")
+    return weights[name]
 
 
 def _watched(
@@ -113,7 +122,7 @@ def _kept(
         yield result
 
 
-def _counted(results: Iterable[Result], count: int) -> Generator[Result, None, None]:
+def counted(results: Iterable[Result], count: int) -> Generator[Result, None, None]:
     with ProgressBar("constellations", count) as bar:
         for done, result in enumerate(results, 1):
             bar.update(done)
@@ -121,12 +130,20 @@ def _counted(results: Iterable[Result], count: int) -> Generator[Result, None, N
                 yield result
 
 
-def _print_all(results: Iterable[Result], inputs: Inputs, as_json: bool, reference: np.ndarray | None) -> bool:
-    table, failures = ResultsTable(inputs.longest_name), 0
+def print_all(
+    results: Iterable[Result],
+    count: int,
+    longest_name: int,
+    as_json: bool,
+    reference: np.ndarray | None = None,
+    also: dict[str, int] | None = None,
+) -> bool:
+    """Whether none failed. `also` goes into every JSON object."""
+    table, failures = ResultsTable(longest_name), 0
     for result in results:
         description = describe(result, reference)
         if as_json:
-            print_json(description)
+            print_json(description | (also or {}))
         if isinstance(result, Failure):
             failures += 1
             named = result.error if result.name in result.error else f"{result.name}: {result.error}"
@@ -136,6 +153,6 @@ def _print_all(results: Iterable[Result], inputs: Inputs, as_json: bool, referen
             if reference is not None:
                 table.add_generations(result)
     table.finish()
-    if failures and len(inputs) > 1:
-        say(f"gensearch: {failures:,} of {len(inputs):,} items failed")
+    if failures and count > 1:
+        say(f"gensearch: {failures:,} of {count:,} items failed")
     return not failures

@@ -1,3 +1,18 @@
-from gensearch_client.client import Client, ModelInfo
+from gensearch_client.async_client import AsyncClient
+from gensearch_client.client import Client
+from gensearch_client.messages import ModelInfo
+from gensearch_proto.errors import BusyError, KeyTakenError, NoSuchJobError, StorageError, TokenError, UnavailableError
+from gensearch_proto.jobs import Job
 
-__all__ = ["Client", "ModelInfo"]
+__all__ = [
+    "AsyncClient",
+    "BusyError",
+    "Client",
+    "Job",
+    "KeyTakenError",
+    "ModelInfo",
+    "NoSuchJobError",
+    "StorageError",
+    "TokenError",
+    "UnavailableError",
+]

@@ -1,127 +1,102 @@
 """The remote twin of `gensearch.Solver`."""
 
-import os
 import queue
-from collections import deque
-from collections.abc import Generator, Iterable, Iterator
-from dataclasses import dataclass
-from itertools import islice
+import time
+from collections.abc import Generator, Iterable
+from typing import Any
 
 import grpc
 
-from gensearch_client.errors import status_as_errors
+from gensearch_client import messages
+from gensearch_client.calls import call, stream
+from gensearch_client.connection import DEFAULT_ADDRESS, DEFAULT_PATIENCE, Backoff, Connection, Tls
+from gensearch_client.jobs import Jobs
 from gensearch_core.api import ModelName, SolverApi, Source
 from gensearch_core.constellation import Constellation
-from gensearch_core.errors import GenSearchError, InputError
-from gensearch_core.iou import Drawing, covered_by
-from gensearch_core.reading import read
+from gensearch_core.errors import GenSearchError
+from gensearch_core.iou import Drawing
 from gensearch_core.solution import Answer, Failure, Generation, Overlap, Solution
 from gensearch_core.spec import SearchSpec
-from gensearch_core.transcript import Transcript
 from gensearch_proto import packed
-from gensearch_proto.requests import encode_covered, encode_search, encode_stimulus
-from gensearch_proto.transport import CLIENT_OPTIONS, DEFAULT_PORT, WINDOW_HEADER
+from gensearch_proto.transport import WINDOW_HEADER
 from gensearch_proto.v1 import gensearch_pb2 as pb
 from gensearch_proto.v1.gensearch_pb2_grpc import GenSearchStub
 
-_STIMULI_A_MESSAGE = 256
-
-
-@dataclass(frozen=True)
-class ModelInfo:
-    name: str
-    class_names: tuple[str, ...]
-    weights_hash: str
+Outgoing = queue.SimpleQueue[pb.SolveSetRequest | None]
 
 
 class Client(SolverApi):
-    """Solves on the server at HOST:PORT. Files are read here, and only dots are sent. Threads may share a client."""
+    """Solves on the server at HOST:PORT. Files are read here, and only dots are sent. Threads may share a client.
 
-    def __init__(self, address: str = f"127.0.0.1:{DEFAULT_PORT}") -> None:
-        host, _, port = address.rpartition(":")
-        if not host or "/" in host or not (port.isdecimal() and 0 < int(port) < 65_536):
-            raise InputError(f"server: must be HOST:PORT, such as 127.0.0.1:{DEFAULT_PORT}, got {address!r}")
-        self.address = address
-        self._channel = grpc.insecure_channel(address, CLIENT_OPTIONS)
+    `tls` is True, or a PEM file of the certificates to trust. `patience` is how many seconds to keep trying a server
+    that is busy or, in the calls of `jobs`, one that has gone away.
+    """
+
+    def __init__(
+        self,
+        address: str = DEFAULT_ADDRESS,
+        *,
+        tls: Tls = False,
+        token: str | None = None,
+        patience: float = DEFAULT_PATIENCE,
+    ) -> None:
+        self.address, self._connection = address, Connection(address, tls, token, patience)
+        self._channel = self._connection.open(grpc)
         self._stub = GenSearchStub(self._channel)
+        self.jobs = Jobs(self._connection, self._channel)
 
-    def list_models(self) -> list[ModelInfo]:
-        with status_as_errors(self.address):
-            models = self._stub.ListModels(pb.ListModelsRequest()).models
-        return [ModelInfo(model.name, tuple(model.class_names), model.weights_hash) for model in models]
+    def list_models(self) -> list[messages.ModelInfo]:
+        return messages.models_of(call(self._connection, self._stub.ListModels, pb.ListModelsRequest()))
 
     def compare(self, source: Source, a: Drawing, b: Drawing, truth: Drawing | None = None) -> Overlap:
         """How far two drawings cover the same dots. The truth is the constellation's own true dots by default."""
-        constellation = source if isinstance(source, Constellation) else read(source)
-        true_dots = constellation.true_dots if truth is None else covered_by(truth, constellation)
-        request = pb.CompareRequest(
-            stimulus=encode_stimulus(constellation),
-            a=encode_covered(covered_by(a, constellation)),
-            b=encode_covered(covered_by(b, constellation)),
-            truth=None if true_dots is None else encode_covered(true_dots),
-        )
-        with status_as_errors(self.address):
-            return packed.decode_overlap(self._stub.Compare(request).overlap)
+        request = messages.compare_request(source, a, b, truth)
+        return packed.decode_overlap(call(self._connection, self._stub.Compare, request).overlap)
 
     def close(self) -> None:
+        self._connection.patience = 0  # other threads' calls must not wait for this channel to come back
         self._channel.close()
 
     def _search(
         self, constellation: Constellation, model: ModelName, spec: SearchSpec, seed: int
     ) -> Generator[Generation | Answer, None, None]:
-        search = encode_search(os.fspath(model), spec, seed)
-        call = self._stub.Solve(pb.SolveRequest(stimulus=encode_stimulus(constellation), search=search))
+        responses = stream(self._connection, self._stub.Solve, messages.solve_request(constellation, model, spec, seed))
         try:
-            with status_as_errors(self.address):
-                for response in call:
-                    if response.HasField("generation"):
-                        yield packed.decode_generation(response.generation)
-                    elif response.HasField("solution"):
-                        yield packed.decode_answer(response.solution)
+            yield from filter(None, map(messages.event_of, responses))
         finally:
-            call.cancel()
+            responses.close()
 
     def _search_set(
         self, items: Iterable[Constellation | Failure], model: ModelName, spec: SearchSpec, seed: int
     ) -> Generator[Solution | Failure, None, None]:
-        # gRPC drains its requests on a thread of its own. Feeding it from here keeps the caller's iterator, and
-        # whatever that raises, on the caller's thread.
-        outgoing: queue.SimpleQueue[pb.SolveSetRequest | None] = queue.SimpleQueue()
-        outgoing.put(pb.SolveSetRequest(search=encode_search(os.fspath(model), spec, seed)))
-        call = self._stub.SolveSet(iter(outgoing.get, None))
-        unread, unanswered = iter(items), deque[Constellation | Failure]()
+        exchange = messages.SetExchange(items, model, spec, seed)
+        responses, outgoing, window = self._open_set(exchange.opening)
         try:
-            with status_as_errors(self.address):
-                headers = dict(call.initial_metadata() or ())
-                if WINDOW_HEADER not in headers:
-                    self._next(call)  # the call was refused, and this raises the reason
-                window = int(headers[WINDOW_HEADER])
-                size = min(max(window // 4, 1), _STIMULI_A_MESSAGE)
+            with self._connection.errors():
                 while True:
-                    while len(unanswered) + size <= window and (batch := list(islice(unread, size))):
-                        unanswered += batch
-                        stimuli = [encode_stimulus(item) for item in batch if isinstance(item, Constellation)]
-                        outgoing.put(pb.SolveSetRequest(stimuli=stimuli))
-                    if not unanswered:
+                    for request in exchange.requests(window):
+                        outgoing.put(request)
+                    if not exchange.unanswered:
                         return
-                    item = unanswered.popleft()
-                    yield item if isinstance(item, Failure) else _result(self._next(call), item, spec, seed)
+                    item = exchange.unanswered.popleft()
+                    yield item if isinstance(item, Failure) else exchange.result(item, next(responses, None))
         finally:
-            call.cancel()
+            responses.cancel()
             outgoing.put(None)
 
-    def _next(self, call: Iterator[pb.SolveSetResponse]) -> pb.SolveSetResponse:
-        if (response := next(call, None)) is None:
-            raise GenSearchError(f"{self.address}: the server ended the set early")
-        return response
-
-
-def _result(response: pb.SolveSetResponse, item: Constellation, spec: SearchSpec, seed: int) -> Solution | Failure:
-    if response.HasField("failure"):
-        return Failure(item.name, response.failure.error)
-    transcript = Transcript(item, spec, seed)
-    for generation in response.solution.history:
-        transcript.record(packed.decode_generation(generation))
-    solution = transcript.record(packed.decode_answer(response.solution))
-    assert isinstance(solution, Solution)
-    return solution
+    def _open_set(self, opening: pb.SolveSetRequest) -> tuple[Any, Outgoing, int]:
+        backoff = Backoff(self._connection, reconnects=False)
+        while True:
+            # gRPC drains its requests on a thread of its own. Feeding it through a queue keeps the caller's iterator,
+            # and whatever that raises, on the caller's thread.
+            outgoing = Outgoing()
+            outgoing.put(opening)
+            responses = self._stub.SolveSet(iter(outgoing.get, None), metadata=self._connection.metadata)
+            try:
+                with self._connection.errors():
+                    if WINDOW_HEADER not in (headers := dict(responses.initial_metadata() or ())):
+                        next(responses, None)  # the call was refused, and this raises the reason
+                    return responses, outgoing, int(headers[WINDOW_HEADER])
+            except GenSearchError as error:
+                outgoing.put(None)
+                time.sleep(backoff.seconds_after(error))

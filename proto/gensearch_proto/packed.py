@@ -5,8 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from gensearch_core.constellation import Constellation
 from gensearch_core.outline import SOURCE
-from gensearch_core.solution import Answer, Generation, Overlap, Provenance
+from gensearch_core.solution import Answer, Generation, Overlap, Provenance, Solution
+from gensearch_core.spec import SearchSpec
+from gensearch_core.transcript import Transcript
 from gensearch_proto.v1 import gensearch_pb2 as pb
 
 
@@ -82,3 +85,16 @@ def decode_answer(message: pb.Solution) -> Answer:
             libraries=dict(sorted(source.libraries.items())),
         ),
     )
+
+
+def encode_solution(solution: Solution) -> pb.Solution:
+    message = encode_answer(solution.answer)
+    message.history.extend(map(encode_generation, solution.history))
+    return message
+
+
+def decode_solution(message: pb.Solution, constellation: Constellation, spec: SearchSpec, seed: int) -> Solution:
+    transcript = Transcript(constellation, spec, seed)
+    for generation in message.history:
+        transcript.record(decode_generation(generation))
+    return Solution(constellation, spec, seed, tuple(transcript.history), decode_answer(message))

@@ -1,8 +1,15 @@
 """What both ends of a connection must agree on."""
 
+import ipaddress
+import re
+
+from gensearch_core.errors import InputError
+
 DEFAULT_PORT = 50051
-MAX_REQUEST_BYTES = 32 * 2**20
+MAX_REQUEST_BYTES = 8 * 2**20  # a message of empty dots takes about 30 times its size once parsed
 WINDOW_HEADER = "gensearch-window"
+REQUEST_ID_HEADER = "x-request-id"
+RETRY_HEADER = "gensearch-retry"  # on a refusal that is worth trying again
 
 # A vanished peer is noticed by its silence after a ping. The server must allow the clients' rate of pings.
 _PING_MS = 30_000
@@ -19,4 +26,26 @@ CLIENT_OPTIONS = [
     ("grpc.http2.max_pings_without_data", 0),
     ("grpc.max_receive_message_length", -1),  # a set's result holds a whole history
     ("grpc.enable_http_proxy", 0),  # gRPC would send even 127.0.0.1 through http_proxy
+    ("grpc.max_reconnect_backoff_ms", 3_000),  # or a restarted server could go unnoticed for two minutes
 ]
+
+
+def split_address(address: str, field: str) -> tuple[str, int]:
+    host, _, port = address.rpartition(":")
+    if not host or "/" in host or not (port.isdecimal() and 0 < int(port) < 65_536):
+        raise InputError(f"{field}: must be HOST:PORT, such as 127.0.0.1:{DEFAULT_PORT}, got {address!r}")
+    return host.strip("[]"), int(port)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def authorization(token: str) -> str:
+    """The value of the header that carries a token."""
+    if not re.fullmatch(r"[!-~]{16,1000}", token):
+        raise InputError("token: must be 16 to 1,000 ASCII characters without spaces; try `openssl rand -hex 32`")
+    return f"Bearer {token}"

@@ -1,11 +1,12 @@
 """A server's settings, checked before anything is started."""
 
 import ipaddress
+import ssl
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from gensearch_core.errors import InputError
-from gensearch_proto.transport import DEFAULT_PORT
+from gensearch_proto.transport import DEFAULT_PORT, authorization, split_address
 
 
 @dataclass(frozen=True)
@@ -14,7 +15,7 @@ class Patience:
 
     start: float = 900  # it compiles kernels and warms up every model
     silence: float = 30
-    step: float = 600
+    step: float = 600  # and more for searches whose steps are long by nature
 
 
 @dataclass(frozen=True)
@@ -23,24 +24,62 @@ class Config:
     host: str = "127.0.0.1"
     port: int = DEFAULT_PORT
     insecure: bool = False
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
+    token: str | None = field(default=None, repr=False)
+    metrics_port: int | None = None
+    ray_address: str | None = None
     device: str = "auto"
     workers: int | None = None  # one for each GPU, or else for each core
     models: dict[str, Path] = field(default_factory=dict)  # besides the shipped ones
+    keep_days: float = 30
+    drain_seconds: float = 20
     patience: Patience = Patience()
 
     def __post_init__(self) -> None:
+        self._check_exposure()
+        for name, port in (("port", self.port), ("metrics-port", self.metrics_port or 0)):
+            if not 0 <= port <= 65_535:
+                raise InputError(f"{name}: must be from 0 to 65535, got {port}")
+        if self.ray_address is not None:
+            split_address(self.ray_address, "ray-address")
+        if self.device not in ("auto", "cpu", "cuda"):
+            raise InputError(f"device: must be auto, cpu or cuda, got {self.device!r}")
+        if self.workers is not None and self.workers < 1:
+            raise InputError(f"workers: must be at least 1, got {self.workers}")
+        if not self.keep_days > 0:
+            raise InputError(f"keep-days: must be above 0 (inf keeps jobs for ever), got {self.keep_days:g}")
+        if not 0 <= self.drain_seconds <= 86_400:
+            raise InputError(f"drain-seconds: must be from 0 to 86400, got {self.drain_seconds:g}")
+        if self.state.exists() and not self.state.is_dir():
+            raise InputError(f"state: {self.state} is not a folder")
+
+    def _check_exposure(self) -> None:
         try:
             is_loopback = ipaddress.ip_address(self.host).is_loopback
         except ValueError:
             raise InputError(f"host: must be an IP address, such as 127.0.0.1, got {self.host!r}") from None
-        if not (is_loopback or self.insecure):
-            raise InputError(f"host: anyone who can reach {self.host} could use the server; add --insecure to allow it")
-        if not 0 <= self.port <= 65_535:
-            raise InputError(f"port: must be from 0 to 65535, got {self.port}")
-        if self.workers is not None and self.workers < 1:
-            raise InputError(f"workers: must be at least 1, got {self.workers}")
-        if self.state.exists() and not self.state.is_dir():
-            raise InputError(f"state: {self.state} is not a folder")
+        if self.token is not None:
+            authorization(self.token)
+        if not ((self.tls_context() and self.token) or is_loopback or self.insecure):
+            raise InputError(
+                f"host: {self.host} can be reached by others, so it needs --tls-cert, --tls-key and a token, "
+                "or else --insecure"
+            )
+
+    def tls_context(self) -> ssl.SSLContext | None:
+        if self.tls_cert is None and self.tls_key is None:
+            return None
+        if self.tls_cert is None or self.tls_key is None:
+            raise InputError("tls-cert: --tls-cert and --tls-key go together")
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        try:
+            context.load_cert_chain(self.tls_cert, self.tls_key, password="")
+        except OSError as error:
+            unfit = "they are not a PEM certificate and its unencrypted key"
+            cause = unfit if isinstance(error, ssl.SSLError) else error.strerror
+            raise InputError(f"tls-cert: cannot use {self.tls_cert} with {self.tls_key}: {cause}") from None
+        return context
 
     def address(self, port: int) -> str:
         return f"[{self.host}]:{port}" if ":" in self.host else f"{self.host}:{port}"

@@ -1,13 +1,14 @@
 """Checks requests, and turns them into value types. Every refusal starts with the name of the field."""
 
-import tempfile
-from collections.abc import AsyncIterator, Mapping
+import asyncio
+from collections.abc import AsyncIterator, Callable, Mapping, Sized
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
-from gensearch.engine import check_search
 
+from gensearch.engine import check_search
 from gensearch_core.constellation import Constellation, Frame
 from gensearch_core.errors import InputError
 from gensearch_core.iou import covered_by
@@ -15,15 +16,17 @@ from gensearch_core.limits import MAX_DOTS
 from gensearch_core.reading.dots import find_dots
 from gensearch_core.reading.drawings import line_in_picture, line_through
 from gensearch_core.reading.files import blaming
-from gensearch_core.reading.pictures import load_pixels
+from gensearch_core.reading.pictures import decode_pixels
 from gensearch_core.spec import SearchSpec, checked_seed
 from gensearch_models.model import Model
 from gensearch_proto.requests import decode_points, decode_spec
 from gensearch_proto.v1 import gensearch_pb2 as pb
+from gensearch_server.limits import MAX_NAME, MAX_PIXELS, MAX_STIMULI_A_MESSAGE, MAX_STROKE_POINTS
 from gensearch_server.messages import Order
 
-MAX_NAME = 1_000
-MAX_STROKE_POINTS = 100_000
+T = TypeVar("T")
+
+_DECODER = ThreadPoolExecutor(1, "decoder")
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,20 @@ class Search:
         return Order(self.model, constellation.dots, self.spec, self.seed, urgent)
 
 
+async def decoded(read: Callable[..., T], *arguments: Any) -> T:
+    """Pictures are read off the event loop, and one at a time: a small file can take hundreds of megabytes."""
+    return await asyncio.get_running_loop().run_in_executor(_DECODER, read, *arguments)
+
+
+def needs_decoding(stimulus: pb.Stimulus, *drawings: pb.Drawing) -> bool:
+    return bool(stimulus.picture) or any(drawing.WhichOneof("form") in ("picture", "strokes") for drawing in drawings)
+
+
+def check_length(field: str, value: Sized, most: int = MAX_NAME, unit: str = "characters") -> None:
+    if len(value) > most:
+        raise InputError(f"{field}: has {len(value):,} {unit}; the limit is {most:,}")
+
+
 def search(message: pb.Search, models: Mapping[str, Model]) -> Search:
     name = message.model or "mnist"
     if name not in models:
@@ -48,12 +65,10 @@ def search(message: pb.Search, models: Mapping[str, Model]) -> Search:
 
 
 def constellation(stimulus: pb.Stimulus, field: str = "stimulus") -> Constellation:
-    if len(stimulus.name) > MAX_NAME:
-        raise InputError(f"{field}.name: has {len(stimulus.name):,} characters; the limit is {MAX_NAME:,}")
+    check_length(f"{field}.name", stimulus.name)
     if bool(stimulus.dots) == bool(stimulus.picture):
         raise InputError(f"{field}: must have either dots or a picture")
-    if len(stimulus.dots) > MAX_DOTS:
-        raise InputError(f"{field}.dots: has {len(stimulus.dots):,} dots; the limit is {MAX_DOTS:,}")
+    check_length(f"{field}.dots", stimulus.dots, MAX_DOTS, "dots")
     field += ".picture" if stimulus.picture else ".dots"
     with blaming(field):
         dots, frame = (
@@ -63,13 +78,13 @@ def constellation(stimulus: pb.Stimulus, field: str = "stimulus") -> Constellati
 
 
 async def stimuli(first: pb.SolveSetRequest, rest: AsyncIterator[pb.SolveSetRequest]) -> AsyncIterator[pb.Stimulus]:
-    for stimulus in first.stimuli:
-        yield stimulus
-    async for request in rest:
-        if request.HasField("search"):
-            raise InputError("search: only the first message of a set may have it")
+    request: pb.SolveSetRequest | None = first
+    while request is not None:
+        check_length("stimuli", request.stimuli, MAX_STIMULI_A_MESSAGE, "in one message")
         for stimulus in request.stimuli:
             yield stimulus
+        if (request := await anext(rest, None)) is not None and request.HasField("search"):
+            raise InputError("search: only the first message of a set may have it")
 
 
 def stimulus_and_reference(request: pb.SolveRequest) -> tuple[Constellation, np.ndarray | None]:
@@ -108,7 +123,4 @@ def _covered(drawing: pb.Drawing, field: str, stimulus: Constellation) -> np.nda
 
 
 def _pixels(picture: bytes) -> np.ndarray:
-    with tempfile.NamedTemporaryFile() as file:
-        file.write(picture)
-        file.flush()
-        return load_pixels(Path(file.name))
+    return decode_pixels(picture, MAX_PIXELS)

@@ -1,11 +1,24 @@
 """What passes between the dispatcher and a worker. The name, the truth and the reference never do."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from gensearch_core.solution import Answer, Generation
 from gensearch_core.spec import SearchSpec
+from gensearch_server import cost
+
+
+class Kind(NamedTuple):
+    """Each kind of search has a queue of its own, and room of its own on every worker."""
+
+    slow: bool
+    urgent: bool
+
+
+KINDS = [Kind(slow, urgent) for urgent in (True, False) for slow in (False, True)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +30,10 @@ class Order:
     spec: SearchSpec
     seed: int
     urgent: bool
+
+    @cached_property
+    def kind(self) -> Kind:
+        return Kind(cost.is_slow(self.spec), self.urgent)
 
 
 @dataclass(frozen=True)
@@ -33,4 +50,4 @@ Event = Generation | Answer | Fault
 @dataclass(frozen=True)
 class Report:
     events: list[tuple[int, Event]]  # with the key that their order was sent under
-    step_seconds: float  # how long the engine's present step has taken so far
+    overdue: float  # seconds for which a step has now run beyond the most that its searches can explain

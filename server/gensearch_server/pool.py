@@ -3,18 +3,24 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Mapping
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 from gensearch_core.errors import GenSearchError
 from gensearch_models.model import Model
-from gensearch_server.cluster import Cluster
+from gensearch_server import metrics
+from gensearch_server.cluster import Cluster, Place
 from gensearch_server.config import Patience
-from gensearch_server.dispatcher import Dispatcher, Seat
+from gensearch_server.dispatcher import Dispatcher
 from gensearch_server.messages import Report
+from gensearch_server.racing import cancel_all, race, within
+from gensearch_server.seat import Seat
 from gensearch_server.worker import Worker
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
+
+SCAN_SECONDS = 3
+_HEARTBEATS = 6  # in the time after which a silent worker counts as hung
+_SLOW_START_SECONDS = 60
 
 
 class Pool:
@@ -30,71 +36,88 @@ class Pool:
         self._cluster, self._dispatcher, self._patience, self._on_change = cluster, dispatcher, patience, on_change
         self._names = list(models)
         self._weights = [cluster.share(model) for model in models.values()]
+        self._is_stopping = False
 
     async def run(self) -> None:
-        """Until it is cancelled. Raises if a place's first worker cannot start, since a second would fare no better."""
-        await race(*(self._keep(place) for place in range(self._cluster.places())))
+        """Until it is cancelled. Raises if an embedded Ray's first workers cannot start: no others would."""
+        keepers: dict[Place, asyncio.Task[NoReturn]] = {}
+        try:
+            if self._cluster.is_embedded:
+                keepers.update((place, asyncio.create_task(self._keep(place))) for place in self._cluster.places())
+                await next(asyncio.as_completed(keepers.values()))
+            await self._follow_nodes(keepers)
+        finally:
+            self._is_stopping = True
+            await cancel_all(keepers.values())
 
-    async def _keep(self, place: int) -> NoReturn:
+    async def _follow_nodes(self, keepers: dict[Place, asyncio.Task[NoReturn]]) -> NoReturn:
+        known = None
+        while True:
+            try:
+                places = set(await asyncio.to_thread(self._cluster.places))
+            except Exception as error:  # Ray ends this process if its head stays away
+                log.warning("Cannot list the cluster's nodes: %s", _one_line(error))
+                places = set(keepers)
+            if places != known:
+                known, resource = places, self._cluster.resource
+                log.info("%ss in the cluster: %s", resource, len(places) or "none; waiting for a node that has one")
+                await cancel_all([keepers.pop(place) for place in keepers.keys() - places])
+                keepers.update({place: asyncio.create_task(self._keep(place)) for place in places - keepers.keys()})
+            await asyncio.sleep(SCAN_SECONDS)
+
+    async def _keep(self, place: Place) -> NoReturn:
         has_worked, pause = False, 0.0
         while True:
-            worker = self._cluster.start(Worker, self._cluster.device, self._names, *self._weights)
+            worker = None
             try:
-                late = f"no free {self._cluster.resource}, or not ready"
-                capacity = await _within(self._patience.start, worker.start.remote(), late)
+                worker = self._cluster.start(place, Worker, place.device, self._names, *self._weights)
+                capacity = await self._started(worker, place)
                 has_worked, pause = True, 0.0
                 await self._serve(worker, capacity)
             except Exception as error:
-                if not has_worked:
-                    raise GenSearchError(f"worker {place} could not start: {_one_line(error)}") from error
-                log.warning("Replacing worker %d: %s", place, _one_line(error))
+                if self._cluster.is_embedded and not has_worked:
+                    raise GenSearchError(f"the worker on {place} could not start: {_one_line(error)}") from error
+                metrics.RESTARTS.inc()
+                log.warning("Replacing worker on %s: %s", place, _one_line(error))
             finally:
-                self._cluster.kill(worker)
+                if worker is not None:
+                    self._cluster.kill(worker)
             await asyncio.sleep(pause)
             pause = min(2 * pause + 1, 30)
 
+    async def _started(self, worker: Any, place: Place) -> int:
+        late = f"no free {place.resource}, or not ready"  # Ray leaves an actor waiting without a word
+        notice = asyncio.get_running_loop().call_later(_SLOW_START_SECONDS, log.warning, "%s: %s yet", place, late)
+        try:
+            return await within(self._patience.start, worker.start.remote(), late)
+        finally:
+            notice.cancel()
+
     async def _serve(self, worker: Any, capacity: int) -> None:
-        seat = self._dispatcher.join(capacity)
+        seat, reason = self._dispatcher.join(capacity), "its node left the cluster"
         try:
             await self._on_change()
             await race(self._send(worker, seat), self._listen(worker, seat))
         except Exception as error:
-            self._dispatcher.leave(seat, _one_line(error))
-            await self._on_change()
+            reason = _one_line(error)
             raise
+        finally:
+            if not self._is_stopping:
+                self._dispatcher.leave(seat, reason)
+                await self._on_change()
 
     async def _send(self, worker: Any, seat: Seat) -> NoReturn:
         while True:
             changes = await seat.changes()
-            await _within(self._patience.silence, worker.send.remote(changes), "silent")
+            await within(self._patience.silence, worker.send.remote(changes), "silent")
 
     async def _listen(self, worker: Any, seat: Seat) -> NoReturn:
+        silence = self._patience.silence
         while True:
-            report: Report = await _within(self._patience.silence, worker.poll.remote(), "silent")
+            report: Report = await within(silence, worker.poll.remote(silence / _HEARTBEATS), "silent")
             self._dispatcher.deliver(seat, report.events)
-            if report.step_seconds > self._patience.step:
-                raise TimeoutError(f"stuck in one step for {self._patience.step:g} s")
-
-
-async def race(*work: Awaitable[object]) -> None:
-    """Ends, or raises, as the first of these does, once the others are cancelled."""
-    tasks = [asyncio.ensure_future(each) for each in work]
-    try:
-        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-        for task in done:
-            task.result()
-    finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
-
-
-async def _within(seconds: float, reply: Awaitable[T], complaint: str) -> T:
-    try:
-        async with asyncio.timeout(seconds):
-            return await reply
-    except TimeoutError:
-        raise TimeoutError(f"{complaint} after {seconds:g} s") from None
+            if report.overdue > self._patience.step:
+                raise TimeoutError(f"stuck in one step for {self._patience.step:g} s more than it can need")
 
 
 def _one_line(error: BaseException) -> str:

@@ -1,86 +1,128 @@
-"""Starts the parts in order (models, Ray, workers, port), and stops them in the reverse."""
+"""Starts the parts in order (state, models, Ray, workers, jobs, port), and stops them in the reverse."""
 
 import asyncio
 import logging
 import signal
 import socket
 from collections.abc import Callable, Mapping
+from contextlib import ExitStack, closing
 
 import grpc
-from gensearch.devices import gpu_count, usable_cores
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
+from gensearch.devices import gpu_count, usable_cores
 from gensearch_core.errors import InputError
 from gensearch_models.model import SHIPPED, Model, load_model
 from gensearch_proto.transport import SERVER_OPTIONS
-from gensearch_proto.v1 import gensearch_pb2, gensearch_pb2_grpc
-from gensearch_server.cluster import Cluster, embedded_cluster
+from gensearch_proto.v1 import gensearch_pb2_grpc, jobs_pb2_grpc
+from gensearch_server import metrics
+from gensearch_server.calls import Gatekeeper
+from gensearch_server.cluster import Cluster, embedded_cluster, joined_cluster
 from gensearch_server.config import Config
 from gensearch_server.dispatcher import Dispatcher
-from gensearch_server.pool import Pool, race
+from gensearch_server.jobs.runner import Runner
+from gensearch_server.jobs.service import JobService
+from gensearch_server.jobs.store import Store
+from gensearch_server.pool import Pool
+from gensearch_server.racing import race
 from gensearch_server.service import Service
+from gensearch_server.state import claimed_state, local_address
 
 log = logging.getLogger(__name__)
 
-SERVICE_NAME = gensearch_pb2.DESCRIPTOR.services_by_name["GenSearch"].full_name
-GRACE_SECONDS = 5  # for open calls to finish after a signal
+SERVICE_NAMES = ("gensearch.v1.GenSearch", "gensearch.v1.Jobs")
+_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 
 def serve(config: Config, on_ready: Callable[[str], None]) -> None:
-    """Until SIGTERM or SIGINT. `on_ready` gets HOST:PORT once every worker can solve."""
-    resource, count = config.workers_wanted(gpu_count(), usable_cores())
-    models = {name: load_model(source) for name, source in ({name: name for name in SHIPPED} | config.models).items()}
-    _check_port(config)
-    config.state.mkdir(parents=True, exist_ok=True)
-    log.info("Starting %d %s worker%s for %s", count, resource, "s" * (count > 1), ", ".join(models))
-    with embedded_cluster(cpus=count, gpus=count if resource == "GPU" else 0, logs=config.state) as cluster:
-        asyncio.run(_run(config, models, cluster, on_ready))
-        for number in (signal.SIGTERM, signal.SIGINT):
+    """Until SIGTERM or SIGINT. `on_ready` gets HOST:PORT once it can solve."""
+    with ExitStack() as stack:
+        scratch = stack.enter_context(claimed_state(config.state))
+        _check_port(config, "port", config.port)
+        store = stack.enter_context(closing(Store(config.state)))
+        sources = {name: name for name in SHIPPED} | config.models
+        models = {name: load_model(source) for name, source in sources.items()}
+        if config.metrics_port is not None:
+            _check_port(config, "metrics-port", config.metrics_port)
+            log.info(
+                "Metrics on %s", config.address(stack.enter_context(metrics.published(config, config.metrics_port)))
+            )
+        if config.ray_address:
+            log.info("Joining the Ray at %s for %s", config.ray_address, ", ".join(models))
+            needed, ray = 1, joined_cluster(config.ray_address, config.device, config.workers)
+        else:
+            resource, needed = config.workers_wanted(gpu_count(), usable_cores())
+            log.info("Starting %d %s worker%s for %s", needed, resource, "s" * (needed > 1), ", ".join(models))
+            ray = embedded_cluster(scratch, cpus=needed, gpus=needed if resource == "GPU" else 0, logs=config.state)
+        asyncio.run(_run(config, models, store, stack.enter_context(ray), needed, on_ready))
+        for number in _SIGNALS:
             signal.signal(number, signal.SIG_IGN)  # an impatient second signal must not leave Ray half stopped
 
 
-async def _run(config: Config, models: Mapping[str, Model], cluster: Cluster, on_ready: Callable[[str], None]) -> None:
+async def _run(
+    config: Config,
+    models: Mapping[str, Model],
+    store: Store,
+    cluster: Cluster,
+    needed: int,
+    on_ready: Callable[[str], None],
+) -> None:
     stopping, ready = asyncio.Event(), asyncio.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):  # only now, because starting Ray replaces the handlers
+    for number in _SIGNALS:  # only now, because starting Ray replaces the handlers
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-    dispatcher, checks, places = Dispatcher(), health.aio.HealthServicer(), cluster.places()
+    dispatcher, checks = Dispatcher(), health.aio.HealthServicer()
+    runner = Runner(store, models, dispatcher)
+    metrics.WAITING.set_function(lambda: dispatcher.waiting)
+    metrics.RUNNING.set_function(lambda: sum(len(seat.held) for seat in dispatcher.seats))
+    metrics.WORKERS.set_function(lambda: len(dispatcher.seats))
 
     async def workers_changed() -> None:
         statuses = health_pb2.HealthCheckResponse
-        for name in ("", SERVICE_NAME):
+        for name in ("", *SERVICE_NAMES):
             await checks.set(name, statuses.SERVING if dispatcher.seats else statuses.NOT_SERVING)
-        if len(dispatcher.seats) >= places:
+        if len(dispatcher.seats) >= needed:
             ready.set()
 
     async def listen() -> None:
         await race(ready.wait(), stopping.wait())
         if stopping.is_set():
             return
-        server = grpc.aio.server(options=SERVER_OPTIONS)
+        server = grpc.aio.server(options=SERVER_OPTIONS, interceptors=[Gatekeeper(config.token)])
         gensearch_pb2_grpc.add_GenSearchServicer_to_server(Service(models, dispatcher), server)
+        jobs_pb2_grpc.add_JobsServicer_to_server(JobService(models, store, runner), server)
         health_pb2_grpc.add_HealthServicer_to_server(checks, server)
-        reflection.enable_server_reflection([SERVICE_NAME, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
-        _check_port(config)
-        port = server.add_insecure_port(config.address(config.port))
-        await server.start()
+        reflection.enable_server_reflection([*SERVICE_NAMES, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
         try:
+            await runner.resume()
+            port = _open_ports(server, config)
+            await server.start()
             on_ready(config.address(port))
-            await stopping.wait()
+            await race(stopping.wait(), runner.expire(config.keep_days * 86_400))
             log.info("Stopping")
             await checks.enter_graceful_shutdown()
         finally:
-            await server.stop(GRACE_SECONDS)
+            await runner.close()
+            await server.stop(config.drain_seconds)
 
     await race(listen(), Pool(cluster, models, dispatcher, config.patience, workers_changed).run())
 
 
-def _check_port(config: Config) -> None:
+def _open_ports(server: grpc.aio.Server, config: Config) -> int:
+    _check_port(config, "port", config.port)
+    server.add_insecure_port(local_address(config.state))
+    if config.tls_cert is None or config.tls_key is None:
+        return server.add_insecure_port(config.address(config.port))
+    credentials = grpc.ssl_server_credentials([(config.tls_key.read_bytes(), config.tls_cert.read_bytes())])
+    return server.add_secure_port(config.address(config.port), credentials)
+
+
+def _check_port(config: Config, name: str, port: int) -> None:
     """gRPC would not say why it cannot listen, and only after the workers had started."""
     family = socket.AF_INET6 if ":" in config.host else socket.AF_INET
     try:
         with socket.socket(family) as probe:
             probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-            probe.bind((config.host, config.port))
+            probe.bind((config.host, port))
     except OSError as error:
-        raise InputError(f"port: cannot listen on {config.address(config.port)}: {error.strerror}") from None
+        raise InputError(f"{name}: cannot listen on {config.address(port)}: {error.strerror}") from None

@@ -1,9 +1,12 @@
-"""The RPCs of gensearch.v1."""
+"""The RPCs of gensearch.v1.GenSearch."""
 
-import asyncio
-from collections.abc import AsyncIterator, Mapping
+import time
+from collections import deque
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import aclosing
+from typing import Any, TypeVar
 
+from gensearch_core.errors import InputError
 from gensearch_core.iou import overlap
 from gensearch_core.solution import Failure, Generation, Solution
 from gensearch_core.spec import PRESETS
@@ -14,12 +17,12 @@ from gensearch_proto.requests import encode_points, encode_spec
 from gensearch_proto.transport import WINDOW_HEADER
 from gensearch_proto.v1 import gensearch_pb2 as pb
 from gensearch_proto.v1.gensearch_pb2_grpc import GenSearchServicer
-from gensearch_server import intake
-from gensearch_server.dispatcher import BusyError, Dispatcher
-from gensearch_server.sets import solve_in_order
-from gensearch_server.status import Context, errors_as_status
+from gensearch_server import intake, limits, metrics
+from gensearch_server.calls import Context, write
+from gensearch_server.dispatcher import Dispatcher
+from gensearch_server.sets import Task, solve_in_order
 
-MAX_OPEN_SETS = 64
+T = TypeVar("T")
 
 
 class Service(GenSearchServicer):
@@ -27,36 +30,45 @@ class Service(GenSearchServicer):
 
     def __init__(self, models: Mapping[str, Model], dispatcher: Dispatcher) -> None:
         self._models, self._dispatcher = models, dispatcher
-        self._open_sets = asyncio.Semaphore(MAX_OPEN_SETS)
+        self._solves = limits.Quota(limits.MAX_OPEN_SOLVES, "single requests")
+        self._sets = limits.Quota(limits.MAX_OPEN_SETS, "sets")
+        self._decoding = limits.Quota(limits.MAX_DECODING, "requests with pictures or strokes")
 
     async def Solve(self, request: pb.SolveRequest, context: Context) -> None:
-        async with errors_as_status(context):
-            search = intake.search(request.search, self._models)
-            constellation, reference = await asyncio.to_thread(intake.stimulus_and_reference, request)
+        began = time.monotonic()
+        with self._solves.place():
+            search, has_picture = intake.search(request.search, self._models), bool(request.stimulus.picture)
+            drawings = request.reference, request.truth
+            constellation, reference = await self._read(intake.stimulus_and_reference, request, *drawings)
             transcript = Transcript(constellation, search.spec, search.seed, reference)
             ticket = self._dispatcher.submit(search.order(constellation, urgent=True))
             try:
                 async for event in ticket.events():
-                    await context.write(_response(transcript.record(event), transcript, search, request.stimulus))
+                    if not transcript.history:
+                        metrics.FIRST_GENERATION.observe(time.monotonic() - began)
+                    await write(context, _response(transcript.record(event), transcript, search, has_picture))
             finally:
                 self._dispatcher.cancel(ticket)
 
     async def SolveSet(self, requests: AsyncIterator[pb.SolveSetRequest], context: Context) -> None:
-        async with errors_as_status(context):
-            if self._open_sets.locked():
-                raise BusyError(f"the server is busy: {MAX_OPEN_SETS} sets are open; try again later")
-            async with self._open_sets:
-                first = await anext(requests, pb.SolveSetRequest())
-                search = intake.search(first.search, self._models)
-                await context.send_initial_metadata([(WINDOW_HEADER, str(self._dispatcher.window))])
-                results = solve_in_order(intake.stimuli(first, requests), search, self._dispatcher)
-                async with aclosing(results):
-                    async for result, has_picture in results:
-                        await context.write(_set_response(result, search, has_picture))
+        with self._sets.place():
+            first = await anext(requests, pb.SolveSetRequest())
+            search, have_pictures = intake.search(first.search, self._models), deque[bool]()
+            await context.send_initial_metadata([(WINDOW_HEADER, str(self._dispatcher.window))])
+
+            async def tasks() -> AsyncIterator[Task]:
+                number = 0
+                async for stimulus in intake.stimuli(first, requests):
+                    have_pictures.append(bool(stimulus.picture))
+                    yield await _task(stimulus, f"stimuli[{number}]", search)
+                    number += 1
+
+            async with aclosing(solve_in_order(tasks(), self._dispatcher)) as results:
+                async for result in results:
+                    await write(context, _set_response(result, search, have_pictures.popleft()))
 
     async def Compare(self, request: pb.CompareRequest, context: Context) -> pb.CompareResponse:
-        async with errors_as_status(context):
-            a, b, truth = await asyncio.to_thread(intake.compared, request)
+        a, b, truth = await self._read(intake.compared, request, request.a, request.b, request.truth)
         return pb.CompareResponse(
             overlap=packed.encode_overlap(overlap(a, b, truth)), covered_a=a.tolist(), covered_b=b.tolist()
         )
@@ -70,16 +82,33 @@ class Service(GenSearchServicer):
             presets={name: encode_spec(spec) for name, spec in PRESETS.items()},
         )
 
+    async def _read(self, read: Callable[[Any], T], request: Any, *drawings: pb.Drawing) -> T:
+        if not intake.needs_decoding(request.stimulus, *drawings):
+            return read(request)
+        with self._decoding.place():
+            return await intake.decoded(read, request)
+
+
+async def _task(stimulus: pb.Stimulus, field: str, search: intake.Search) -> Task:
+    try:
+        if stimulus.picture:
+            constellation = await intake.decoded(intake.constellation, stimulus, field)
+        else:  # staying on the loop lets neighbours reach a worker together, and form one cohort
+            constellation = intake.constellation(stimulus, field)
+    except InputError as error:
+        return Failure(stimulus.name[: limits.MAX_NAME], str(error))
+    return constellation, search.order(constellation, urgent=False)
+
 
 def _response(
-    event: Generation | Solution, transcript: Transcript, search: intake.Search, stimulus: pb.Stimulus
+    event: Generation | Solution, transcript: Transcript, search: intake.Search, has_picture: bool
 ) -> pb.SolveResponse:
     if isinstance(event, Solution):
-        solution = _solution(event, search, bool(stimulus.picture))
+        solution = packed.encode_answer(event.answer) if search.packed else readable.encode_solution(event)
         if transcript.reference is not None:
             best = overlap(event.best.covered, transcript.reference, event.constellation.true_dots)
             solution.MergeFrom(pb.Solution(overlap=packed.encode_overlap(best)))
-        return pb.SolveResponse(solution=solution)
+        return pb.SolveResponse(solution=_identified(solution, event, has_picture))
     if search.packed:
         return pb.SolveResponse(generation=packed.encode_generation(event))
     return pb.SolveResponse(generation=readable.encode_generation(event, search.class_names))
@@ -88,14 +117,11 @@ def _response(
 def _set_response(result: Solution | Failure, search: intake.Search, has_picture: bool) -> pb.SolveSetResponse:
     if isinstance(result, Failure):
         return pb.SolveSetResponse(failure=pb.Failure(name=result.name, error=result.error))
-    solution = _solution(result, search, has_picture)
-    if search.packed:
-        solution.history.extend(map(packed.encode_generation, result.history))
-    return pb.SolveSetResponse(solution=solution)
+    solution = packed.encode_solution(result) if search.packed else readable.encode_solution(result)
+    return pb.SolveSetResponse(solution=_identified(solution, result, has_picture))
 
 
-def _solution(solution: Solution, search: intake.Search, has_picture: bool) -> pb.Solution:
-    message = packed.encode_answer(solution.answer) if search.packed else readable.encode_solution(solution)
+def _identified(message: pb.Solution, solution: Solution, has_picture: bool) -> pb.Solution:
     message.name = solution.name
     if has_picture:
         message.dots.extend(encode_points(solution.constellation.dots))

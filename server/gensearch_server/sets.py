@@ -1,75 +1,61 @@
-"""Solves a stream of stimuli, many at a time, and gives the results in order. Memory does not grow with the stream."""
+"""Solves a stream of constellations, many at a time, and gives the results in order. Memory does not grow with it."""
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator
-from dataclasses import dataclass
 
 from gensearch_core.constellation import Constellation
-from gensearch_core.errors import GenSearchError, InputError
+from gensearch_core.errors import GenSearchError
 from gensearch_core.solution import Failure, Solution
 from gensearch_core.transcript import Transcript
-from gensearch_proto.v1 import gensearch_pb2 as pb
-from gensearch_server import intake
-from gensearch_server.dispatcher import Dispatcher, Ticket
+from gensearch_server.dispatcher import Dispatcher
+from gensearch_server.messages import Order
+from gensearch_server.seat import Ticket
 
-
-@dataclass(frozen=True)
-class _Started:
-    constellation: Constellation
-    ticket: Ticket
-    has_picture: bool
+Task = tuple[Constellation, Order] | Failure
 
 
 async def solve_in_order(
-    stimuli: AsyncIterator[pb.Stimulus], search: intake.Search, dispatcher: Dispatcher
-) -> AsyncGenerator[tuple[Solution | Failure, bool], None]:
-    """Each result, and whether its stimulus was a picture. Closing the iterator cancels what is unfinished."""
-    line: asyncio.Queue[_Started | Failure | None] = asyncio.Queue()
-    window = asyncio.Semaphore(dispatcher.window)
+    tasks: AsyncIterator[Task], dispatcher: Dispatcher
+) -> AsyncGenerator[Solution | Failure, None]:
+    """Closing the iterator cancels what is unfinished."""
+    line: asyncio.Queue[tuple[Constellation, Ticket] | Failure | None] = asyncio.Queue()
     unfinished: set[Ticket] = set()
-
-    async def start(stimulus: pb.Stimulus, field: str) -> _Started | Failure:
-        try:
-            if stimulus.picture:
-                constellation = await asyncio.to_thread(intake.constellation, stimulus, field)
-            else:  # staying on the loop lets neighbours reach a worker together, and form one cohort
-                constellation = intake.constellation(stimulus, field)
-        except InputError as error:
-            return Failure(stimulus.name[: intake.MAX_NAME], str(error))
-        ticket = dispatcher.submit(search.order(constellation, urgent=False))
-        unfinished.add(ticket)
-        return _Started(constellation, ticket, bool(stimulus.picture))
+    moved = asyncio.Event()
 
     async def start_all() -> None:
         try:
-            number = 0
-            async for stimulus in stimuli:
-                await window.acquire()
-                line.put_nowait(await start(stimulus, f"stimuli[{number}]"))
-                number += 1
+            async for task in tasks:
+                while line.qsize() >= dispatcher.window:  # which follows the workers as they come and go
+                    moved.clear()
+                    await moved.wait()
+                if isinstance(task, Failure):
+                    line.put_nowait(task)
+                else:
+                    unfinished.add(ticket := dispatcher.submit(task[1]))
+                    line.put_nowait((task[0], ticket))
         finally:
             line.put_nowait(None)
 
     starter = asyncio.create_task(start_all())
     try:
         while (item := await line.get()) is not None:
+            moved.set()
             if isinstance(item, Failure):
-                yield item, False
+                yield item
             else:
-                yield await _result(item, search), item.has_picture
-                unfinished.remove(item.ticket)
-            window.release()
+                yield await _result(*item)
+                unfinished.remove(item[1])
         await starter
     finally:
         starter.cancel()
         dispatcher.cancel(*unfinished)
 
 
-async def _result(item: _Started, search: intake.Search) -> Solution | Failure:
-    transcript = Transcript(item.constellation, search.spec, search.seed)
+async def _result(constellation: Constellation, ticket: Ticket) -> Solution | Failure:
+    transcript = Transcript(constellation, ticket.order.spec, ticket.order.seed)
     try:
-        *_, solution = [transcript.record(event) async for event in item.ticket.events()]
+        *_, solution = [transcript.record(event) async for event in ticket.events()]
     except GenSearchError as error:
-        return Failure(item.constellation.name, str(error))
+        return Failure(constellation.name, str(error))
     assert isinstance(solution, Solution)
     return solution

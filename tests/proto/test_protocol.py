@@ -9,6 +9,7 @@ from google.protobuf.descriptor import FieldDescriptor
 from gensearch_core.solution import Answer, Provenance
 from gensearch_core.spec import SETTINGS
 from gensearch_proto.v1 import gensearch_pb2 as pb
+from proto import compatibility
 
 
 @pytest.mark.skipif(sys.version_info >= (3, 12), reason="the pinned generator has wheels up to Python 3.11")
@@ -25,3 +26,25 @@ def test_the_settings_message_has_exactly_the_specs_fields():
 @pytest.mark.parametrize(("value", "message"), [(Answer, pb.Solution), (Provenance, pb.Provenance)])
 def test_every_field_of_a_result_has_a_place(value, message):
     assert {field.name for field in fields(value)} <= set(message.DESCRIPTOR.fields_by_name)
+
+
+def test_no_released_client_would_break():
+    assert compatibility.broken(compatibility.released(), compatibility.present()) == []
+
+
+@pytest.mark.parametrize(
+    ("change", "broken"),
+    [
+        (lambda file: file.message_type[0].field.add(name="new", number=99), []),
+        (lambda file: file.message_type[0].field.pop(0), ["SolveRequest.stimulus"]),
+        (lambda file: setattr(file.message_type[0].field[0], "number", 99), ["SolveRequest.stimulus"]),
+        (lambda file: setattr(file.message_type[0].field[0], "name", "other"), ["SolveRequest.stimulus"]),
+        (lambda file: setattr(file.message_type[0].field[0], "type_name", ".Other"), ["SolveRequest.stimulus"]),
+        (lambda file: file.message_type[1].field[0].ClearField("oneof_index"), ["SolveResponse.generation"]),
+        (lambda file: setattr(file.service[0].method[0], "server_streaming", False), ["GenSearch.Solve"]),
+    ],
+)
+def test_a_breaking_change_is_named_and_an_addition_is_not(change, broken):
+    changed = compatibility.present()
+    change(changed.file[0])
+    assert compatibility.broken(compatibility.present(), changed) == [f"gensearch.v1.{name}" for name in broken]

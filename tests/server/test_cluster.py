@@ -1,46 +1,132 @@
 import ipaddress
 import re
+import secrets
 import shutil
+import socket
 import subprocess
 import sys
+from contextlib import ExitStack
 
 import pytest
 
+from benchmarks.soak.server import COMMAND, RunningServer, eventually
+from gensearch import Solver
+from gensearch_cli.main import main
+from gensearch_client import Client
+from gensearch_models.model import SHIPPED_FOLDER
+from tests.server.examples import assert_same_solution, ring
+
 # Ray's GPUs are only numbers, so placement can be tried without one.
-TWO_LOGICAL_GPUS = """
+PROBES = """
 import os, time
-from gensearch_server.cluster import embedded_cluster
+from contextlib import closing
+from gensearch_server.cluster import LoopbackNodes, embedded_cluster, joined_cluster
+from gensearch_server.state import scratch_folder
 
 class Probe:
     def gpu(self):
         return os.environ["CUDA_VISIBLE_DEVICES"]
 
-with embedded_cluster(cpus=1, gpus=2) as cluster:
+    def node(self):
+        import ray
+        return ray.get_runtime_context().get_node_id()
+
+def show(cluster):
     import ray
-    probes = [cluster.start(Probe) for _ in range(cluster.places())]
-    print(cluster.device, *sorted(ray.get([probe.gpu.remote() for probe in probes])))
+    places = cluster.places()
+    probes = [cluster.start(place, Probe) for place in places]
+    assert ray.get([probe.node.remote() for probe in probes]) == [place.node for place in places]
+    print(*{place.device for place in places}, *sorted(ray.get([probe.gpu.remote() for probe in probes])))
     time.sleep(3)  # Ray's usage statistics start in the background
+"""
+EMBEDDED = """
+with scratch_folder() as scratch, embedded_cluster(scratch, cpus=1, gpus=2) as cluster:
+    show(cluster)
+"""
+JOINED = """
+with scratch_folder() as scratch, closing(LoopbackNodes(scratch)) as nodes:
+    nodes.add(cpus=1, gpus=1)
+    with joined_cluster(nodes.address) as cluster:
+        nodes.add(cpus=0, gpus=2)
+        show(cluster)
 """
 
 
-def test_ray_stays_on_loopback_and_gives_each_worker_a_gpu_of_its_own(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("script", "gpus"), [(EMBEDDED, "0 1"), (JOINED, "0 0 1")], ids=["embedded", "joined"])
+def test_ray_stays_on_loopback_and_gives_each_worker_a_gpu_of_its_own(tmp_path, monkeypatch, script, gpus):
     isolated = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
     tools = all(map(shutil.which, ["unshare", "ip", "strace"]))
     if not tools or subprocess.run([*isolated, "strace", "true"], capture_output=True).returncode:
         pytest.skip("needs strace, and a network namespace to hold whatever Ray might send")
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     trace = ["strace", "-f", "--seccomp-bpf", "-e", "trace=bind,connect,sendto", "-o", tmp_path / "trace"]
-    run = subprocess.run([*isolated, *trace, sys.executable, "-c", TWO_LOGICAL_GPUS], capture_output=True, text=True)
-    assert run.stdout == "cuda:0 0 1\n", run.stderr
+    run = subprocess.run([*isolated, *trace, sys.executable, "-c", PROBES + script], capture_output=True, text=True)
+    assert run.stdout == f"cuda:0 {gpus}\n", run.stderr
     found = re.findall(r'inet_(?:addr\(|pton\(AF_INET6, )"(?:::ffff:)?([^"]+)"', (tmp_path / "trace").read_text())
     assert found
     assert {address for address in found if not ipaddress.ip_address(address).is_loopback} == set()
 
 
-def test_a_ray_that_was_imported_too_early_is_not_started(monkeypatch):
+def test_a_ray_that_was_imported_too_early_is_not_started(monkeypatch, tmp_path):
     from gensearch_server.cluster import embedded_cluster
 
     monkeypatch.setitem(sys.modules, "ray", None)
     monkeypatch.delenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", raising=False)
-    with pytest.raises(RuntimeError, match="loopback"), embedded_cluster(1):
+    with pytest.raises(RuntimeError, match="loopback"), embedded_cluster(tmp_path, 1):
         pass
+
+
+NODES = """
+import sys
+from contextlib import closing
+from gensearch_server.cluster import LoopbackNodes
+from gensearch_server.state import scratch_folder
+
+with scratch_folder() as scratch, closing(LoopbackNodes(scratch)) as nodes:
+    added = []
+    print(nodes.address, flush=True)
+    for line in sys.stdin:
+        added.append(nodes.add(cpus=1)) if line == "add\\n" else nodes.kill(added.pop(0))
+"""
+
+
+def test_nodes_that_join_are_used_and_nodes_that_leave_are_survived(tmp_path, monkeypatch):
+    monkeypatch.setenv("RAY_AUTH_MODE", "token")
+    monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex(32))
+    model, long = (
+        shutil.copytree(SHIPPED_FOLDER / "fashion", tmp_path / "model"),
+        {"population": 16, "generations": 300},
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
+    with subprocess.Popen([sys.executable, "-c", NODES], **pipes) as nodes, ExitStack() as stack:
+        options = [f"--ray-address={nodes.stdout.readline().strip()}", f"--model=mine={model}", f"--state={tmp_path}"]
+        server = RunningServer([*COMMAND, "--port=0", "--metrics-port=0", *options], tmp_path / "log")
+        stack.callback(server.stop)
+        eventually(lambda: "waiting for a node" in server.log.read_text())
+        shutil.rmtree(model)  # so the weights can reach a worker only through Ray
+        print("add", file=nodes.stdin)
+        server.wait_until_ready()
+        client = stack.enter_context(Client(server.address))
+        print("add", file=nodes.stdin)
+        eventually(lambda: server.metric("gensearch_workers") == 2, pause=0.2)
+
+        streams = [client.stream(ring(), "mine", **long) for _ in range(2)]
+        for stream in streams:  # one on each node
+            next(stream)
+        print("kill", file=nodes.stdin)
+        solutions = [list(stream)[-1] for stream in streams]
+        expected = Solver(device="cpu").solve(ring(), "fashion", **long)
+        for solution in solutions:
+            assert_same_solution(solution, expected)
+        assert server.metric('gensearch_searches_total{outcome="retried"}') >= 1
+        eventually(lambda: server.log.read_text().count("CPUs in the cluster: 1") == 2)
+        server.stop()
+        assert server.process.returncode == 0
+
+
+def test_a_cluster_that_is_not_there_gets_one_line(tmp_path, capsys):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{closed.getsockname()[1]}"
+        assert main(["serve", "--port=0", f"--state={tmp_path}", f"--ray-address={address}"]) == 1
+    assert capsys.readouterr().err.endswith(f"gensearch: ray-address: cannot reach {address}: Connection refused\n")

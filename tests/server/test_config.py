@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from gensearch_cli.main import main
+from gensearch_cli.main import build_parser, main
 from gensearch_core.errors import InputError
 from gensearch_server.config import Config
 
@@ -25,12 +25,51 @@ def test_one_worker_for_each_gpu_or_else_each_core(tmp_path, settings, gpus, exp
         ({"port": 65_536}, 0),
         ({"host": "0.0.0.0"}, 0),
         ({"host": "no address"}, 0),
+        ({"host": "0.0.0.0", "token": "t" * 16}, 0),
+        ({"token": "short"}, 0),
+        ({"device": "tpu"}, 0),
         ({"state": Path(__file__)}, 0),
     ],
 )
 def test_a_bad_setting_is_named(tmp_path, settings, gpus):
     with pytest.raises(InputError, match=f"^{next(iter(settings))}: "):
         Config(**{"state": tmp_path} | settings).workers_wanted(gpus, cores=8)
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "complaint"),
+    [
+        ("KEEP_DAYS", "-1", "keep-days: "),
+        ("RAY_ADDRESS", "nowhere", "ray-address: "),
+        ("TLS_CERT", "cert.pem", "go together"),
+        ("MODEL", "a=b,c", "must be NAME=DIR"),
+        ("TOKEN", "short", "token: "),
+        ("HOST", "0.0.0.0", "or else --insecure"),
+    ],
+)
+def test_a_setting_comes_from_the_environment(tmp_path, monkeypatch, capsys, name, value, complaint):
+    monkeypatch.setenv(f"GENSEARCH_{name}", value)
+    monkeypatch.setenv("GENSEARCH_INSECURE", "False")
+    assert main(["serve", f"--state={tmp_path}"]) == 1
+    assert complaint in capsys.readouterr().err
+
+
+def test_a_flag_wins_over_the_environment(monkeypatch):
+    for name, value in {"PORT": "no number", "WORKERS": "3", "INSECURE": "true"}.items():
+        monkeypatch.setenv(f"GENSEARCH_{name}", value)
+    args = build_parser().parse_args(["serve", "--port=7"])
+    assert (args.port, args.workers, args.insecure) == (7, 3, True)
+
+
+def test_a_second_server_on_the_same_state_is_refused(server, capsys):
+    assert main(["serve", "--port=0", f"--state={server.state}"]) == 1
+    assert "another server is using" in capsys.readouterr().err
+    assert main(["health", f"--state={server.state}"]) == 0
+
+
+def test_health_fails_without_a_server(tmp_path, capsys):
+    assert main(["health", f"--state={tmp_path}"]) == 1
+    assert "no server answers" in capsys.readouterr().err
 
 
 def test_a_port_in_use_gets_one_line(tmp_path, capsys):

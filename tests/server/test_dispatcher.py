@@ -7,15 +7,15 @@ from hypothesis import strategies as st
 from gensearch_core.errors import GenSearchError, InputError
 from gensearch_core.solution import Answer, Generation
 from gensearch_core.spec import SearchSpec
-from gensearch_server.dispatcher import MAX_TRIES, MAX_WAITING, BusyError, Dispatcher
+from gensearch_server.dispatcher import MAX_TRIES, Dispatcher
 from gensearch_server.messages import Fault, Order
 
 ANSWER = Answer(*[None] * len(Answer.__match_args__))
-RUN = [Generation(number, *[None] * 8) for number in range(3)] + [ANSWER]
+RUN = [Generation(number, *[None] * 6, 16 * number, None) for number in range(3)] + [ANSWER]
 
 
-def order(urgent=False):
-    return Order("mnist", None, SearchSpec(), 0, urgent)
+def order(urgent=False, **settings):
+    return Order("mnist", None, SearchSpec(**settings), 0, urgent)
 
 
 def events_of(ticket):
@@ -47,13 +47,27 @@ def test_an_urgent_search_does_not_wait_behind_a_set():
     assert dispatcher.submit(order(urgent=True)).seat is seat
 
 
-def test_a_full_queue_refuses_until_a_place_is_free():
+@pytest.mark.parametrize(
+    "huge", [{"population": 20_000}, {"method": "pygad"}, {"method": "gradient", "generations": 1}]
+)
+@pytest.mark.parametrize("urgent", [False, True])
+def test_slow_searches_take_no_room_from_ordinary_ones(huge, urgent):
     dispatcher = Dispatcher()
-    tickets = [dispatcher.submit(order(urgent=True)) for _ in range(MAX_WAITING)]
-    with pytest.raises(BusyError):
-        dispatcher.submit(order(urgent=True))
-    dispatcher.cancel(tickets[0])
-    assert dispatcher.submit(order(urgent=True)).seat is None
+    seat = dispatcher.join(1)
+    for _ in range(10):
+        dispatcher.submit(order(urgent, **huge))
+    assert dispatcher.submit(order(urgent)).seat is seat
+
+
+def test_a_suspect_clears_a_worker_at_no_cost_to_the_others():
+    dispatcher = Dispatcher()
+    seat = dispatcher.join(1)
+    slow, suspect = dispatcher.submit(order(population=20_000)), dispatcher.submit(order())
+    for _ in range(2):
+        dispatcher.deliver(seat, [(suspect.key, Fault("out of memory"))])
+    assert list(seat.held.values()) == [suspect]
+    finish(dispatcher, suspect)
+    assert (slow.seat, slow.failures) == (seat, 0)
 
 
 def test_cancelling_tells_the_worker_and_frees_its_room():

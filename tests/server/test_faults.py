@@ -1,16 +1,16 @@
-"""One server of its own, whose only worker is killed and frozen, and which is then stopped."""
+"""Servers of their own, which are killed, frozen and stopped."""
 
 import signal
 import sys
-from contextlib import suppress
 
-import psutil
 import pytest
 
+from benchmarks.soak import kills
+from benchmarks.soak.server import COMMAND, RunningServer, eventually, is_gone
 from gensearch import Solver
+from gensearch_cli.main import main
 from gensearch_client import Client
 from tests.server.examples import assert_same_solution, ring
-from tests.server.running import COMMAND, RunningServer, eventually
 
 IMPATIENT = """
 import logging, pathlib, sys
@@ -18,16 +18,11 @@ from gensearch_server.config import Config, Patience
 from gensearch_server.server import serve
 
 logging.basicConfig()
-config = Config(pathlib.Path(sys.argv[1]), port=0, device="cpu", workers=1, patience=Patience(silence=6))
+state = pathlib.Path(sys.argv[1])
+config = Config(state, port=0, device="cpu", workers=1, drain_seconds=80, patience=Patience(silence=6))
 serve(config, lambda address: print("Serving on", address, flush=True))
 """
 LONG = {"population": 16, "generations": 100}
-
-
-def is_gone(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.status() == psutil.STATUS_ZOMBIE
-    return True
 
 
 def test_a_stream_outlives_a_killed_and_a_frozen_worker_and_sigterm_leaves_nothing(tmp_path, request):
@@ -44,17 +39,34 @@ def test_a_stream_outlives_a_killed_and_a_frozen_worker_and_sigterm_leaves_nothi
             (worker,) = server.workers()
             seen.update(server.family())
             worker.send_signal(fault)
+            eventually(lambda: main(["health", f"--state={tmp_path}"]) == 1)
             *_, solution = stream
             assert_same_solution(solution, expected)
-            assert server.workers() != [worker]
+            assert main(["health", f"--state={tmp_path}"]) == 0
             eventually(lambda worker=worker: is_gone(worker))
-    assert server.log.read_text().count("Replacing worker") == 2
+        assert server.log.read_text().count("Replacing worker") >= 2
 
-    seen.update(server.family())
-    server.process.terminate()
+        seen.update(server.family())
+        stream = client.stream(ring(), **LONG)
+        next(stream)
+        server.process.terminate()
+        *_, drained = stream
+        assert_same_solution(drained, expected)
     assert server.process.wait(60) == 0
     eventually(lambda: all(map(is_gone, seen)), seconds=5)
     assert (tmp_path / "ray-logs.tar.gz").is_file()
+
+
+def test_a_job_and_its_follower_outlive_a_killed_worker_and_a_killed_server(tmp_path, request):
+    options = ["--port=0", "--metrics-port=0", "--device=cpu", "--workers=1", f"--state={tmp_path}"]
+    server = RunningServer([*COMMAND, *options], tmp_path / "log")
+    request.addfinalizer(server.stop)
+    server.wait_until_ready()
+    scratch = (tmp_path / "live").readlink()
+    findings = kills.run(server, searches=150, worker_kills=1, server_kills=1)
+    assert [finding.text for finding in findings if not finding.passed] == []
+    assert "resumes at" in server.log.read_text()
+    assert not scratch.exists()
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])

@@ -7,10 +7,12 @@ from unittest.mock import AsyncMock, Mock
 import pytest
 
 from gensearch_core.errors import GenSearchError
+from gensearch_server.cluster import Place
 from gensearch_server.config import Patience
 from gensearch_server.dispatcher import Dispatcher
 from gensearch_server.messages import Report
-from gensearch_server.pool import Pool, race
+from gensearch_server.pool import Pool
+from gensearch_server.racing import race
 
 
 def worker(**methods):
@@ -18,19 +20,19 @@ def worker(**methods):
 
 
 def pool_of(*workers, dispatcher, on_change):
-    cluster = Mock(resource="GPU", places=lambda: 1, start=Mock(side_effect=workers))
+    cluster = Mock(is_embedded=True, places=lambda: [Place("a", "GPU", 0)], start=Mock(side_effect=workers))
     return Pool(cluster, {}, dispatcher, Patience(start=0.1), on_change), cluster
 
 
 def test_a_worker_that_is_never_placed_is_reported_with_the_missing_resource():
     pool, _ = pool_of(worker(start=asyncio.Event().wait), dispatcher=Dispatcher(), on_change=AsyncMock())
-    with pytest.raises(GenSearchError, match=r"worker 0 could not start: .*no free GPU"):
+    with pytest.raises(GenSearchError, match=r"GPU 0 of node a could not start: .*no free GPU"):
         asyncio.run(pool.run())
 
 
 def test_a_worker_that_answers_but_is_stuck_in_a_step_is_replaced():
     stuck = worker(start=AsyncMock(return_value=1), poll=AsyncMock(return_value=Report([], Patience.step + 1)))
-    sound = worker(start=AsyncMock(return_value=1), poll=asyncio.Event().wait)
+    sound = worker(start=AsyncMock(return_value=1), poll=lambda _: asyncio.Event().wait())
     dispatcher, seats, replaced = Dispatcher(), [], asyncio.Event()
 
     async def on_change():

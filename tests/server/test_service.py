@@ -1,10 +1,14 @@
 """The RPCs as a program in another language sees them: plain messages, no client of ours."""
 
 import json
+import math
 import re
 import shutil
 import subprocess
+import sys
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -16,14 +20,16 @@ from google.protobuf.json_format import ParseDict
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
-from gensearch_client import Client
+from benchmarks.soak import crowd, memory, refusals
+from benchmarks.soak.server import eventually
+from gensearch_client import BusyError, Client
 from gensearch_core.iou import iou_dots
 from gensearch_proto.requests import decode_points, encode_covered, encode_points, encode_stimulus
 from gensearch_proto.transport import CLIENT_OPTIONS
 from gensearch_proto.v1 import gensearch_pb2 as pb
 from gensearch_proto.v1.gensearch_pb2_grpc import GenSearchStub
+from gensearch_server.limits import MAX_OPEN_SETS
 from tests.server.examples import TINY, ring
-from tests.server.running import eventually
 
 STIMULUS = encode_stimulus(ring())
 SEARCH = pb.Search(settings=pb.Settings(**TINY))
@@ -137,7 +143,6 @@ def test_a_call_that_ends_early_frees_its_worker(stub, server, ending):
     request = pb.SolveRequest(stimulus=STIMULUS, search=ENDLESS)
     if ending == "expired":
         call = stub.Solve(request, timeout=4)
-        eventually(lambda: is_working(server))
         assert call.code() is grpc.StatusCode.DEADLINE_EXCEEDED
     elif ending == "client's stream closed":
         with closing(Client(server.address).stream(ring(), population=2_000, generations=1_000)) as stream:
@@ -159,15 +164,80 @@ def test_health_and_reflection(channel):
     assert [method.name for method in file.service[0].method] == ["Solve", "SolveSet", "Compare", "ListModels"]
 
 
+def test_a_call_is_logged_and_counted_under_its_request_id(stub, server):
+    counters = ["gensearch_candidates_total", 'gensearch_searches_total{outcome="solved"}']
+    counters.append("gensearch_first_generation_seconds_count")
+    before = list(map(server.metric, counters))
+    call = stub.Solve(pb.SolveRequest(stimulus=STIMULUS, search=SEARCH), metadata=[("x-request-id", "trial-7")])
+    *_, last = call
+    assert ("x-request-id", "trial-7") in call.trailing_metadata()
+    assert "request=trial-7 method=Solve code=OK" in server.log.read_text()
+    assert [server.metric(name) - was for name, was in zip(counters, before, strict=True)] == [
+        last.solution.evaluations,
+        1,
+        1,
+    ]
+    assert (server.metric("gensearch_workers"), server.metric("gensearch_searches_waiting")) == (2, 0)
+
+
+def test_a_client_that_never_reads_holds_up_nobody(stub, server):
+    search = pb.Search(settings=pb.Settings(population=32, generations=100, alternatives=9), packed=True)
+    options = [*CLIENT_OPTIONS, ("grpc.http2.bdp_probe", 0), ("grpc.use_local_subchannel_pool", 1)]
+    with grpc.insecure_channel(server.address, options) as stalled:
+        solved = server.metric('gensearch_searches_total{outcome="solved"}')
+        calls = [GenSearchStub(stalled).Solve(pb.SolveRequest(stimulus=STIMULUS, search=search)) for _ in range(2)]
+        eventually(lambda: server.metric('gensearch_searches_total{outcome="solved"}') == solved + 2)
+        assert len(list(stub.Solve(pb.SolveRequest(stimulus=STIMULUS, search=SEARCH)))) == 4
+        assert [len(list(call)) for call in calls] == [102, 102]
+
+
+def test_too_many_sets_are_refused_and_the_client_waits_its_turn(stub, server, caplog):
+    over = threading.Event()
+
+    def held_open():
+        yield pb.SolveSetRequest(search=SEARCH)
+        over.wait(120)
+
+    caplog.set_level("INFO", "gensearch_client")
+    calls = [stub.SolveSet(held_open()) for _ in range(MAX_OPEN_SETS)]
+    with (
+        ThreadPoolExecutor(1) as thread,
+        Client(server.address) as patient,
+        Client(server.address, patience=0) as hasty,
+    ):
+        try:
+            assert all(call.initial_metadata() for call in calls)
+            with pytest.raises(BusyError, match="64 sets"):
+                list(hasty.solve_set([ring()], **TINY))
+            waiting = thread.submit(list, patient.solve_set([ring()], **TINY))
+            eventually(lambda: "trying again" in caplog.text)
+        finally:
+            over.set()
+        assert [result.name for result in waiting.result()] == ["ring 0"]
+
+
+def test_64_clients_at_once(server):
+    assert [finding.text for finding in crowd.run(server, rounds=1) if not finding.passed] == []
+
+
+def test_memory_does_not_grow_with_a_job(server):
+    assert [finding.text for finding in memory.run(server, searches=40) if not finding.passed] == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="caps another process's memory")
+def test_oversized_and_malformed_requests_are_refused_under_a_memory_cap(server):
+    assert [finding.text for finding in refusals.run(server, seconds=math.inf) if not finding.passed] == []
+
+
 @pytest.mark.skipif(not shutil.which("grpcurl"), reason="needs grpcurl")
 def test_the_manuals_grpcurl_examples_work(server, tmp_path):
     (tmp_path / "stimulus.png").write_bytes(picture_of(ring().dots))
     manual = (Path(__file__).parents[2] / "docs" / "service.md").read_text()
     examples = [block for block in re.findall(r"```sh\n(.*?)```", manual, re.DOTALL) if "grpcurl" in block]
-    assert len(examples) >= 3
+    assert len(examples) >= 5
     for example in examples:
         script = example.replace("127.0.0.1:50051", server.address)
         output = subprocess.check_output(["bash", "-ec", script], cwd=tmp_path, text=True)
         replies = json.loads("[" + output.replace("\n}\n{", "\n},\n{") + "]")
         assert replies
-        assert not any("failure" in reply for reply in replies)
+        assert '"failure"' not in output

@@ -2,44 +2,52 @@
 
 import argparse
 import logging
+import os
 from pathlib import Path
+from typing import Any
 
-import platformdirs
-
-from gensearch_cli.output import say
+from gensearch_cli.connecting import LogLines
+from gensearch_cli.environment import add_state_flag, add_token_flag, or_from_environment, token_from
+from gensearch_core.errors import InputError
 from gensearch_proto.transport import DEFAULT_PORT
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--port", type=int, default=DEFAULT_PORT, help="0 takes any free port (default: %(default)s)")
-    parser.add_argument("--host", default="127.0.0.1", help="the IP address to listen on (default: %(default)s)")
-    parser.add_argument("--insecure", action="store_true", help="allow a host other than loopback, open to anyone")
-    parser.add_argument(
-        "--state",
-        type=Path,
-        default=platformdirs.user_state_path("gensearch"),
-        metavar="DIR",
-        help="the server's own folder (default: %(default)s)",
-    )
-    parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto", help="auto takes GPUs if it can")
-    parser.add_argument("--workers", type=int, metavar="N", help="default: one for each GPU, or else for each core")
-    parser.add_argument(
-        "--model",
-        type=_named_folder,
-        action="append",
-        default=[],
-        metavar="NAME=DIR",
-        help="also serve the model in DIR, as NAME; may be repeated",
-    )
+    def add(flag: str, metavar: str, words: str, **options: Any) -> None:
+        words += " (default: %(default)s)" if "default" in options else ""
+        or_from_environment(parser.add_argument(flag, metavar=metavar, help=words, **options))
+
+    parser.epilog = "Every flag can also come from the environment: GENSEARCH_KEEP_DAYS for --keep-days, and so on."
+    add("--port", "P", "0 takes any free port", type=int, default=DEFAULT_PORT)
+    add("--host", "IP", "any but loopback needs TLS and a token, or --insecure", default="127.0.0.1")
+    add("--tls-cert", "FILE", "the server's certificate chain, as PEM", type=Path)
+    add("--tls-key", "FILE", "its private key, as PEM", type=Path)
+    add_token_flag(parser)
+    or_from_environment(parser.add_argument("--insecure", action="store_true", help="allow any host without these"))
+    add_state_flag(parser)
+    add("--ray-address", "HOST:PORT", "join this Ray cluster, instead of starting one")
+    add("--device", "auto|cpu|cuda", "auto takes GPUs if it can", default="auto")
+    add("--workers", "N", "default: one for each GPU, or else for each core", type=int)
+    words = "also serve the model in DIR, as NAME; may be repeated"
+    parser.add_argument("--model", action="append", metavar="NAME=DIR", help=words)
+    add("--keep-days", "DAYS", "how long a job is kept once it has ended", type=float, default=30)
+    add("--drain-seconds", "S", "how long open calls may go on after SIGTERM", type=float, default=20)
+    add("--metrics-port", "P", "serve Prometheus metrics on this port of the same host", type=int)
 
 
 def run(args: argparse.Namespace) -> int:
     from gensearch_server.config import Config
 
-    config = Config(args.state, args.host, args.port, args.insecure, args.device, args.workers, dict(args.model))
-    log = logging.getLogger("gensearch_server")
+    models = args.model or filter(None, os.environ.get("GENSEARCH_MODEL", "").split(","))
+    config = Config(
+        **{name: value for name, value in vars(args).items() if name not in ("model", "token_file", "run")},
+        token=token_from(args),
+        models=dict(map(_named_folder, models)),
+    )
+    handler, log = logging.StreamHandler(), logging.getLogger("gensearch_server")
+    handler.setFormatter(LogLines())
     log.setLevel(logging.INFO)
-    log.addHandler(_Say())
+    log.handlers, log.propagate = [handler], False
 
     from gensearch_server.server import serve
 
@@ -47,13 +55,8 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-class _Say(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        say(record.getMessage())
-
-
 def _named_folder(text: str) -> tuple[str, Path]:
-    name, _, folder = text.partition("=")
+    name, _, folder = text.strip().partition("=")
     if not (name and folder):
-        raise argparse.ArgumentTypeError(f"must be NAME=DIR, got {text!r}")
+        raise InputError(f"model: must be NAME=DIR, got {text!r}")
     return name, Path(folder).expanduser()

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from gensearch_cli.connecting import add_connection_flags
 from gensearch_cli.search_flags import add_device_flag, add_search_flags, spec_from
 from gensearch_core.spec import checked_seed
 
@@ -18,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     place.add_argument("--server", metavar="HOST:PORT", help="solve on a running `gensearch serve`")
     add_device_flag(place)
     add_search_flags(parser)
+    add_connection_flags(parser)
 
 
 def run(args: argparse.Namespace) -> int:

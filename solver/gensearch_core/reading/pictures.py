@@ -16,19 +16,25 @@ PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP")
 _GREY_MODES = ("L", "I", "F", "I;16", "I;16L", "I;16B")
 _STRIP_TAGS = (TiffImagePlugin.STRIPOFFSETS, TiffImagePlugin.STRIPBYTECOUNTS)
-_TOO_LARGE = f"the limit is {MAX_PIXELS:,} pixels"
 
 
 def load_pixels(path: Path) -> np.ndarray:
     """Upright grey (height, width), RGB or RGBA pixels, in the file's own depth."""
-    data = read_bytes(path, MAX_FILE_BYTES)
+    return decode_pixels(read_bytes(path, MAX_FILE_BYTES))
+
+
+def decode_pixels(data: bytes, most: int = MAX_PIXELS) -> np.ndarray:
+    """The pixels of a file's bytes. Their number is checked before they are decoded."""
+    too_large = f"the limit is {most:,} pixels"
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(data), formats=_FORMATS) as picture:
+            if picture.width * picture.height > most:
+                raise InputError(f"is {picture.width:,} x {picture.height:,} pixels; {too_large}")
             return _decoded(picture, data)
     except InputError:
         raise
     except Image.DecompressionBombError:
-        raise InputError(f"is too large a picture; {_TOO_LARGE}") from None
+        raise InputError(f"is too large a picture; {too_large}") from None
     except UnidentifiedImageError:
         raise InputError("is not a PNG, JPEG, TIFF or BMP picture that can be read, or is cut off") from None
     except (OSError, SyntaxError, ValueError, TypeError, EOFError, cv2.error):
@@ -36,8 +42,6 @@ def load_pixels(path: Path) -> np.ndarray:
 
 
 def _decoded(picture: ImageFile.ImageFile, data: bytes) -> np.ndarray:
-    if picture.width * picture.height > MAX_PIXELS:
-        raise InputError(f"is {picture.width:,} x {picture.height:,} pixels; {_TOO_LARGE}")
     if picture.format != "MPO" and getattr(picture, "is_animated", False):  # MPO is a camera's JPEG with a preview
         raise InputError("holds several pages or frames; save each as a picture of its own")
     if isinstance(picture, TiffImagePlugin.TiffImageFile):  # or libtiff would print a complaint of its own

@@ -1,0 +1,1 @@
+"""What `make soak` runs. The tests run the same parts at a smaller size."""

@@ -1,0 +1,47 @@
+"""Put a real server through faults and load, on loopback: `python -m benchmarks.soak [PART ...]`. Linux only."""
+
+import argparse
+import os
+import platform
+import signal
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks.soak import crowd, kills, latency, memory, refusals
+from benchmarks.soak.server import COMMAND, RunningServer
+
+# Memory comes first, while no earlier part has raised it.
+PARTS = {part.__name__.rpartition(".")[2]: part.run for part in (memory, refusals, crowd, latency, kills)}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)} (default: all)")
+    parser.add_argument("--workers", type=int, default=1)
+    parser.add_argument("--minutes", type=int, default=30, help="fail after this long (default: %(default)s)")
+    args = parser.parse_args()
+    if unknown := set(args.parts) - PARTS.keys():
+        parser.error(f"no such part: {', '.join(unknown)}")
+    signal.signal(signal.SIGALRM, lambda *_: sys.exit(f"Not finished after {args.minutes} minutes"))
+    signal.alarm(60 * args.minutes)
+    print(f"{platform.machine()}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}; CPU workers: {args.workers}")
+    began, passed = time.monotonic(), True
+    with tempfile.TemporaryDirectory() as folder:
+        options = ["--port=0", "--metrics-port=0", "--device=cpu", f"--workers={args.workers}", f"--state={folder}"]
+        server = RunningServer([*COMMAND, *options], Path(folder, "log"))
+        try:
+            server.wait_until_ready()
+            for name in args.parts or PARTS:
+                for finding in PARTS[name](server):
+                    print(f"{'ok  ' if finding.passed else 'MISS'} {name}: {finding.text}", flush=True)
+                    passed &= finding.passed
+        finally:
+            server.stop()
+    print(f"{'Passed' if passed else 'Failed'} in {(time.monotonic() - began) / 60:.1f} minutes")
+    return 0 if passed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

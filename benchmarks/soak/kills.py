@@ -1,0 +1,44 @@
+"""A job, and a client that follows it, through kills of the worker and of the server."""
+
+import random
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from benchmarks.soak.searches import Finding, fingerprint, ring
+from benchmarks.soak.server import RunningServer, eventually
+from gensearch_client import Client
+
+SMALL: dict[str, Any] = {"population": 64, "generations": 4}
+
+
+def run(
+    server: RunningServer, searches: int = 1_000, worker_kills: int = 20, server_kills: int = 5
+) -> Iterator[Finding]:
+    items, kills = list(map(ring, range(searches))), [server.kill_a_worker] * worker_kills
+    kills += [server.kill_and_restart] * server_kills
+    random.Random(0).shuffle(kills)
+    with ThreadPoolExecutor(1) as thread, Client(server.address, patience=300) as client:
+
+        def follow(job_id: str) -> list[str]:
+            return list(map(fingerprint, client.jobs.fetch(job_id, wait=True)))
+
+        calm = follow(client.jobs.submit(items, **SMALL).id)
+        began, job, in_time = time.monotonic(), client.jobs.submit(items, **SMALL), 0
+        followed = thread.submit(follow, job.id)
+        for number, kill in enumerate(kills, 1):
+            due = number * searches // (len(kills) + 3)
+            eventually(lambda due=due: client.jobs.get(job.id).done >= due, pause=0.03)  # type: ignore[misc]
+            in_time += not client.jobs.get(job.id).has_ended
+            kill()
+        live, stored = followed.result(), follow(job.id)
+    yield Finding(
+        in_time == len(kills),
+        f"{in_time} of {worker_kills} worker kills and {server_kills} server kills fell inside the job, "
+        f"which took {time.monotonic() - began:.0f} s",
+    )
+    for results, how in ((live, "fetched during the kills"), (stored, "fetched afterwards")):
+        same = sum(map(str.__eq__, results, calm))
+        text = f"{same:,} of {len(results):,} results {how} are identical to an undisturbed run of {searches:,}"
+        yield Finding(same == len(results) == searches, text)

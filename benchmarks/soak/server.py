@@ -1,0 +1,91 @@
+"""A real `gensearch serve` in a process of its own, to be watched, killed and started again."""
+
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from urllib.request import ProxyHandler, build_opener
+
+import psutil
+
+COMMAND = [sys.executable, "-m", "gensearch_cli", "serve"]
+
+
+class RunningServer:
+    def __init__(self, command: Sequence[Any], log: Path) -> None:
+        self.command, self.log = list(command), log
+        self._start()
+
+    def wait_until_ready(self) -> None:
+        line = self.process.stdout.readline()
+        if not line.startswith("Serving on "):
+            raise RuntimeError(f"the server did not start:\n{self.log.read_text()}")
+        self.address: str = line.split()[-1]
+
+    def family(self) -> list[psutil.Process]:
+        return list(self.process.children(recursive=True))
+
+    def workers(self) -> list[psutil.Process]:
+        found = []
+        for process in self.family():
+            with suppress(psutil.Error):
+                if "".join(process.cmdline()[:1]).startswith("ray::Worker"):
+                    found.append(process)
+        return found
+
+    def metrics_address(self) -> str:
+        return str(re.findall(r"Metrics on (\S+)", self.log.read_text())[-1])
+
+    def metric(self, name: str) -> float:
+        """Of a server that was started with --metrics-port."""
+        with build_opener(ProxyHandler({})).open(f"http://{self.metrics_address()}/metrics") as page:
+            return float(re.findall(rf"^{re.escape(name)} (.+)$", page.read().decode(), re.MULTILINE)[0])
+
+    def kill_a_worker(self) -> None:
+        """Returns once its replacement can solve."""
+        restarts, workers = self.metric("gensearch_worker_restarts_total"), self.metric("gensearch_workers")
+        self.workers()[0].kill()
+        eventually(lambda: self.metric("gensearch_worker_restarts_total") > restarts, pause=0.1)
+        eventually(lambda: self.metric("gensearch_workers") == workers, seconds=300, pause=0.1)
+
+    def kill_and_restart(self) -> None:
+        """On the same port. Ray's processes must end by themselves."""
+        family = self.family()
+        self.process.kill()
+        self.stop()
+        eventually(lambda: all(map(is_gone, family)))
+        self.command.append(f"--port={self.address.rpartition(':')[2]}")
+        self._start()
+        self.wait_until_ready()
+
+    def stop(self) -> None:
+        if self.process.poll() is None:
+            self.process.terminate()
+            try:
+                self.process.wait(90)
+            except psutil.TimeoutExpired:
+                self.process.kill()
+                raise
+        self.process.stdout.close()
+
+    def _start(self) -> None:
+        with self.log.open("a") as stderr:
+            self.process = psutil.Popen(self.command, stdout=subprocess.PIPE, stderr=stderr, text=True)
+
+
+def is_gone(process: psutil.Process) -> bool:
+    with suppress(psutil.NoSuchProcess):
+        return bool(process.status() == psutil.STATUS_ZOMBIE)
+    return True
+
+
+def eventually(condition: Callable[[], object], seconds: float = 120, pause: float = 0.05) -> None:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"it did not happen within {seconds:g} s")
+        time.sleep(pause)

@@ -1,0 +1,25 @@
+"""Exit with 0 if this machine's server has a worker, and with 1 if not."""
+
+import argparse
+
+from gensearch_cli.environment import add_state_flag
+from gensearch_core.errors import GenSearchError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_state_flag(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    import grpc
+    from grpc_health.v1 import health_pb2, health_pb2_grpc
+
+    from gensearch_server.state import local_address
+
+    try:
+        with grpc.insecure_channel(local_address(args.state)) as channel:
+            reply = health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest(), timeout=10)
+    except grpc.RpcError:
+        raise GenSearchError(f"{args.state}: no server answers for this state folder") from None
+    print(reply.ServingStatus.Name(reply.status))
+    return 0 if reply.status == reply.SERVING else 1

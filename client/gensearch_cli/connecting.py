@@ -1,0 +1,42 @@
+"""The flags that say how to reach a server, and the log that a server or a client writes."""
+
+import argparse
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gensearch_cli.environment import add_token_flag, or_from_environment, token_from
+from gensearch_cli.output import printable, say
+
+if TYPE_CHECKING:
+    from gensearch_client import Client
+
+
+def add_connection_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("connection", "Also from GENSEARCH_TLS, GENSEARCH_TLS_CA, GENSEARCH_TOKEN_FILE.")
+    add = group.add_argument
+    or_from_environment(add("--tls", action="store_true", help="the server has a publicly trusted certificate"))
+    or_from_environment(add("--tls-ca", type=Path, metavar="FILE", help="use TLS, and trust this certificate"))
+    add_token_flag(group)
+
+
+def connect(args: argparse.Namespace, patience: float = 600) -> "Client":
+    from gensearch_client import Client
+
+    log = logging.getLogger("gensearch_client")
+    log.setLevel(logging.INFO)
+    log.handlers = [_Say()]
+    return Client(args.server, tls=args.tls_ca or args.tls, token=token_from(args), patience=patience)
+
+
+class _Say(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
+class LogLines(logging.Formatter):
+    def __init__(self) -> None:
+        super().__init__("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%dT%H:%M:%S%z")
+
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        return printable(super().formatMessage(record))

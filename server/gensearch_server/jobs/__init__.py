@@ -1,0 +1,1 @@
+"""Durable jobs: `service` takes the calls, `submission` checks an upload, `runner` solves, and `store` keeps."""
