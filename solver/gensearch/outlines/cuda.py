@@ -88,7 +88,7 @@ def _launch(kernel: Any, blocks: int, threads: int, *arguments: Any) -> None:
         kernel[blocks, threads](*(value.numpy() if torch.is_tensor(value) else value for value in arguments))
         return
     device = arguments[0].device
-    with cuda.gpus[device.index]:
+    with torch.cuda.device(device):  # numba works in whichever context is current
         stream = cuda.external_stream(torch.cuda.current_stream(device).cuda_stream)
         arrays = (cuda.as_cuda_array(value, sync=False) if torch.is_tensor(value) else value for value in arguments)
         kernel[blocks, threads, stream](*arrays)
