@@ -24,7 +24,10 @@ _NO_REPORTS = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_USAGE_STATS_REPORT_URL": "ht
 _LOOPBACK_ONLY = _NO_REPORTS | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 _OBJECT_STORE_BYTES = 2**30  # it holds only weights and reports; Ray's default is 30% of the memory
 _NO_TPU = {"TPU": 0}  # looking for one asks the cloud's metadata service
-_NO_METRICS = {"enable_metrics_collection": False}  # nothing reads them
+_SYSTEM = {
+    "enable_metrics_collection": False,  # nothing reads them
+    "worker_niceness": 0,  # at Ray's 15, any other busy program leaves a worker 3% of its core
+}
 _QUIET: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.ERROR}
 
 
@@ -102,7 +105,7 @@ def embedded_cluster(scratch: Path, cpus: int, gpus: int = 0, logs: Path | None 
                 object_store_memory=_OBJECT_STORE_BYTES,
                 include_dashboard=False,
                 _temp_dir=str(scratch),
-                _system_config=dict(_NO_METRICS),
+                _system_config=dict(_SYSTEM),
                 **_QUIET,
             )
         yield Cluster(is_embedded=True)
@@ -143,7 +146,7 @@ class LoopbackNodes:
         (scratch / "ray").mkdir()  # Ray notes its address there, instead of where `ray status` would find it
         self._environment = {**_home_without_cloud_queries(scratch), "RAY_TMPDIR": str(scratch)}
         self._nodes: Any = Nodes()
-        self._add(num_cpus=0, temp_dir=str(scratch), _system_config=dict(_NO_METRICS))
+        self._add(num_cpus=0, temp_dir=str(scratch), _system_config=dict(_SYSTEM))
         self.address: str = self._nodes.address
 
     def add(self, cpus: int, gpus: int = 0) -> Any:

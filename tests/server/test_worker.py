@@ -1,0 +1,94 @@
+"""A real worker and engine in this process, where a step can be made to fail or to hang."""
+
+import threading
+
+import pytest
+import torch
+
+from gensearch.cohort import Cohort
+from gensearch_core.solution import Answer
+from gensearch_core.spec import SearchSpec
+from gensearch_models.model import load_model
+from gensearch_server.messages import Fault, Order
+from gensearch_server.worker import Worker
+from tests.server.examples import TINY, ring
+
+
+@pytest.fixture
+def worker(monkeypatch):
+    monkeypatch.setattr("sys.setswitchinterval", lambda _: None)
+    worker = Worker("cpu", ["mnist"], load_model("mnist"))
+    worker.start()
+    yield worker
+    for lane in worker._lanes.values():
+        lane.stop()
+
+
+def order(**settings):
+    return Order("mnist", ring().dots, SearchSpec(**TINY | settings), 0, urgent=False)
+
+
+def ending(worker):
+    while True:
+        for key, event in worker.poll(1).events:
+            if isinstance(event, Answer | Fault):
+                return key, event
+
+
+def before_each_step(monkeypatch, action):
+    step = Cohort.step
+    monkeypatch.setattr(Cohort, "step", lambda cohort: action(cohort) or step(cohort))
+
+
+def test_running_out_of_memory_fails_the_try_and_not_the_worker(worker, monkeypatch):
+    errors = [torch.OutOfMemoryError("CUDA out of memory")]
+
+    def once(_):
+        if errors:
+            raise errors.pop()
+
+    before_each_step(monkeypatch, once)
+    worker.send({1: order()})
+    assert ending(worker) == (1, Fault("OutOfMemoryError: CUDA out of memory"))
+    worker.send({2: order()})
+    assert isinstance(ending(worker)[1], Answer)
+
+
+def test_a_lasting_error_ends_the_worker_so_that_the_pool_replaces_it(worker, monkeypatch):
+    def always(_):
+        raise RuntimeError("CUDA error: an illegal memory access")
+
+    before_each_step(monkeypatch, always)
+    worker.send({1: order()})
+    with pytest.raises(RuntimeError, match="illegal memory access"):
+        ending(worker)
+
+
+def test_a_huge_step_neither_holds_up_others_nor_counts_as_hung(worker, monkeypatch):
+    entered, released = threading.Event(), threading.Event()
+
+    def hold(cohort):
+        if cohort.searches[0].key == 1:
+            entered.set()
+            released.wait(120)
+
+    before_each_step(monkeypatch, hold)
+    worker.send({1: order(method="gradient", gradient_steps=50_000, generations=1)})
+    try:
+        assert entered.wait(120)
+        worker.send({1: None, 2: order()})
+        key, event = ending(worker)
+        assert (key, type(event)) == (2, Answer)
+        assert worker.poll(1).overdue == 0
+    finally:
+        released.set()
+
+
+def test_an_ordinary_step_that_hangs_becomes_overdue(worker, monkeypatch):
+    released = threading.Event()
+    before_each_step(monkeypatch, lambda _: released.wait(120) and None)
+    worker.send({1: order()})
+    try:
+        assert any(worker.poll(0.1).overdue > 0 for _ in range(600))
+    finally:
+        released.set()
