@@ -15,6 +15,7 @@ NOTE_KINDS = {
     "stimulus": "Stimuli that did not match",
     "repeat": "Repeated trials, of which only the first counts",
     "truth": "True classes that did not match",
+    "level": "Levels that did not match",
     "answer": "Answers that match no class, counted as (other)",
 }
 
@@ -32,6 +33,7 @@ class Study:
     runs: dict[str, list[Solution]] = field(default_factory=dict)  # empty when the model came as a table
     procedure: dict[str, Any] = field(default_factory=dict)  # how our own task was set up
     simulated: bool = False
+    remarks: tuple[str, ...] = ()  # further sentences for the methods paragraph
 
     @property
     def people_name(self) -> str:

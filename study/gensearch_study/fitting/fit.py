@@ -76,6 +76,10 @@ def fit(
             f"seed {each}": list(solve_all(solver, shown, model, spec, each)) for each in range(seed, seed + runs)
         }
         table = trial_table(trial for name, solutions in solved.items() for trial in solved_trials(name, solutions))
+        if unknown := set(table.answer) - set(study.classes):
+            raise InputError(
+                f"classes: the model answers {min(unknown)}, which the study lacks; use the model's classes"
+            )
         people = study.people[study.people.stimulus.isin(names)]
         table["truth"] = table.stimulus.map(dict(zip(people.stimulus, people.truth, strict=True)))
         table["correct"] = (table.answer == table.truth).astype(float).where(table.truth.notna())
@@ -94,12 +98,16 @@ def fit(
     final = observed(spec, kept_back)
     fitted, start = _distance(final, seed), _distance(observed(base, kept_back), seed)
     judged = {"fitted": fitted, "starting": start, "fitted minus starting": fitted - start}
+    remark = (
+        f"Its {', '.join(tried[best])} were chosen from {len(tried)} combinations on {len(fitting)} other stimuli, "
+        "by the energy distance between its responses and the participants'."
+    )
     return Fit(
         settings=tried[best],
         spec=spec,
         grid=pd.DataFrame(rows).sort_values("distance", kind="stable", ignore_index=True),
         held_out=pd.DataFrame({"settings": name, **_figures(draws)} for name, draws in judged.items()),
-        comparison=compare(final, seed=seed),
+        comparison=compare(replace(final, remarks=(remark,)), seed=seed),
         fitting_stimuli=fitting,
         held_out_stimuli=kept_back,
     )

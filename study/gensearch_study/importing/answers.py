@@ -7,7 +7,7 @@ from gensearch_core.errors import InputError
 from gensearch_core.reading.drawings import read_drawing
 from gensearch_core.reading.files import blaming
 from gensearch_study.importing.intake import Intake
-from gensearch_study.importing.tables import MISSING, Row, Table, number, plain
+from gensearch_study.importing.tables import MISSING, Row, Table, number, plain, seconds
 from gensearch_study.stimuli import stimulus_name
 from gensearch_study.trials import Trial
 
@@ -28,7 +28,7 @@ def trial_rows(table: Table, path: Path, intake: Intake, rt_unit: str = "s") -> 
         if not plain(table.columns.get(part, "")).startswith(plain(stated)):
             intake.note("warning", path, f"has no column {stated}, which the settings name as the {part}")
     named = {name for _, row in table.rows if (name := table.cell(row, "observer"))}
-    if not named:
+    if table.rows and not named:
         intake.note("warning", path, "names no participant, so the whole file is taken as one")
     in_ms = (intake.settings.rt_unit or rt_unit) == "ms" or plain(table.columns.get("rt", "")).endswith("ms")
     practice_loops = [name for name in table.header if "practice" in name.casefold() and name.endswith(".thisN")]
@@ -44,12 +44,11 @@ def trial_rows(table: Table, path: Path, intake: Intake, rt_unit: str = "s") -> 
                 observer = table.cell(row, "observer")
                 if not observer and len(named) > 1:
                     raise InputError(f"has no {table.columns['observer']}; fill in every row")
-                observer = observer or next(iter(named), str(path.with_suffix("")))
+                observer = observer or next(iter(named), None) or intake.name_for(path)
                 trial = Trial(observer, stimulus_name(stimulus), source=source)
                 trial.level, trial.truth = _level(table.cell(row, "level")), table.cell(row, "truth")
                 trial.typed = row.get(table.columns["answer"], "") if "answer" in table.columns else None
-                rt = number(table.cell(row, "rt"), "the response time")
-                trial.rt = rt / 1000 if rt and in_ms else rt
+                trial.rt = seconds(table.cell(row, "rt"), in_ms)
                 trial.confidence = number(table.cell(row, "confidence"), "the confidence")
             yield place, row, trial
 

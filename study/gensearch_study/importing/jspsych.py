@@ -14,7 +14,7 @@ from gensearch_core.reading.files import blaming
 from gensearch_study.importing.answers import trial_rows
 from gensearch_study.importing.intake import Intake
 from gensearch_study.importing.settings import ImportSettings
-from gensearch_study.importing.tables import MISSING, Row, Table, table_of
+from gensearch_study.importing.tables import MISSING, Row, Table, plain, table_of
 from gensearch_study.trials import Stroke, Trial
 
 
@@ -38,7 +38,7 @@ def read_jspsych(table: Table, path: Path, intake: Intake) -> Iterator[Trial]:
         size = intake.settings.jspsych.size or (frame.width, frame.height)
         with blaming(place):
             try:
-                strokes = [_stroke(events, size, frame) for events in json.loads(row["strokes"])]
+                strokes = [_stroke(events, size, frame) for events in json.loads(row[table.columns["strokes"]])]
             except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
                 raise InputError("strokes is cut off or is not a list of sketchpad strokes") from None
         trial.drawing = tuple(stroke for stroke in strokes if len(stroke.points))
@@ -52,11 +52,12 @@ def _joined(table: Table, path: Path, intake: Intake) -> list[tuple[str, Row]]:
     """The sketchpad rows, each with the answer and the confidence from the surveys that follow it."""
     drawn: list[tuple[str, Row]] = []
     confidence, stated = table.columns.get("confidence", "confidence"), intake.settings.columns.get("answer")
+    response = next((name for name in table.header if plain(name) == "response"), "")
     for place, row in table.rows:
-        if row.get("strokes", "").casefold() not in MISSING - {"[]"}:
+        if row.get(table.columns["strokes"], "").casefold() not in MISSING - {"[]"}:
             drawn.append((place, dict(row)))
             continue
-        fields, found = _survey(row.get("response", "")), {}
+        fields, found = _survey(row.get(response, "")), {}
         if "confidence" in fields:
             found[confidence] = fields.pop("confidence")
         if fields:
@@ -68,6 +69,8 @@ def _joined(table: Table, path: Path, intake: Intake) -> list[tuple[str, Row]]:
             trial |= new
         else:
             intake.note("row", f"{path}, {place}", "is neither a drawing nor its answer")
+    if not drawn:
+        raise InputError("has a strokes column, but no row with strokes")
     return drawn
 
 

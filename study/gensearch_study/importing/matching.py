@@ -39,15 +39,16 @@ def score(trials: list[Trial], classes: tuple[str, ...], intake: Intake) -> None
     for name in fold.unknown_targets:
         intake.note("warning", "[synonyms]", f"{name} is not one of the classes")
     stimuli = intake.stimuli
-    truths = {name: fold(truth) for name in stimuli.constellations if (truth := stimuli.truth(name))}
-    levels = dict(stimuli.levels)
+    truths = {name: fold(known) for name in stimuli.constellations if (known := stimuli.truth(name))}
+    stated: dict[str, str] = {}
     for trial in trials:
-        if trial.level:
-            levels.setdefault(trial.stimulus, trial.level)
+        if trial.level and stated.setdefault(trial.stimulus, trial.level) != trial.level:
+            intake.note("level", trial.source, f"says {trial.level}; an earlier row says {stated[trial.stimulus]}")
         if trial.truth and (truth := fold(trial.truth)) in (OTHER, NO_ANSWER):
             intake.note("truth", trial.source, f"{trial.truth} is not one of the classes")
         elif trial.truth and truths.setdefault(trial.stimulus, truth) != truth:
             intake.note("truth", trial.source, f"says {truth}, but {trial.stimulus} is {truths[trial.stimulus]}")
+    levels = stated | stimuli.levels
     for trial in trials:
         trial.truth = truths.get(trial.stimulus) if truths.get(trial.stimulus) in classes else None
         trial.level = levels.get(trial.stimulus)

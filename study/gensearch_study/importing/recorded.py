@@ -17,6 +17,10 @@ def read_recorded(path: Path, intake: Intake) -> Iterator[Trial]:
     intake.procedure = intake.procedure or record.procedure
     if not record.trials:
         intake.note("warning", path, "holds no trial")
+    wanted = record.procedure.get("size_degrees")
+    smallest = min((saved.size_degrees for saved in record.trials if saved.size_degrees), default=None)
+    if isinstance(wanted, int | float) and smallest and smallest < 0.95 * wanted:
+        intake.note("warning", path, f"the window was too small for {wanted:g} degrees; stimuli had {smallest:.1f}")
     for place, saved in enumerate(record.trials, 1):
         source, shown = f"{path}, trial {place}", intake.stimuli.find(saved.stimulus)
         if saved.practice:

@@ -1,6 +1,7 @@
 """Which reader a file goes to."""
 
 import json
+import statistics
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from gensearch_study.importing.tables import Table, read_table
 from gensearch_study.task.records import FORMAT
 from gensearch_study.trials import Trial
 
+_LONGEST_USUAL_RT = 200  # seconds
 _FOLDER_SUFFIXES = (".csv", ".tsv", ".json", *PICTURE_SUFFIXES)
 
 
@@ -61,11 +63,14 @@ def read_file(path: Path, intake: Intake) -> list[Trial]:
 
 
 def _from_table(table: Table, path: Path, intake: Intake) -> list[Trial]:
-    reader = read_jspsych if "strokes" in table.header else read_psychopy if "mouse" in table.columns else read_answers
+    reader = read_jspsych if "strokes" in table.columns else read_psychopy if "mouse" in table.columns else read_answers
     if "answer" not in table.columns:
         intake.note("warning", path, "has no answer column that is known; name it under [columns] in --settings")
     if reader is read_answers and sum(name.casefold().endswith(".leftbutton") for name in table.header) > 1:
         intake.note("warning", path, "has several mice; name the one that drew as mouse under [columns] in --settings")
     trials = list(reader(table, path, intake))
+    times = [trial.rt for trial in trials if trial.rt]
+    if times and statistics.median(times) > _LONGEST_USUAL_RT and not intake.settings.rt_unit:
+        intake.note("warning", path, 'its response times are read as seconds; if they are not, set rt_unit = "ms"')
     check_registration(trials, path, intake)
     return trials

@@ -23,6 +23,7 @@ USUAL_NAMES = {
     "confidence": "confidence",
     "drawing": "drawing",
     "practice": "practice ispractice",
+    "strokes": "strokes",
 }
 MISSING = {"", "na", "n/a", "#n/a", "nan", "none", "null", "undefined", "-", "[]"}
 _SEPARATORS = ",;\t|"
@@ -50,7 +51,7 @@ def read_table(text: str, settings: ImportSettings) -> Table:
         rows = _rows(text, separator)
         for _, header in itertools.islice(rows, _HEADER_WITHIN):
             columns = find_columns(header, settings)
-            if "strokes" in header or ("stimulus" in columns and columns.keys() & {"answer", "drawing", "mouse"}):
+            if "strokes" in columns or ("stimulus" in columns and columns.keys() & {"answer", "drawing", "mouse"}):
                 return table_of(header, list(_named(rows, header, columns)), settings)
             widest = max(widest, header, key=len)
     raise InputError(
@@ -70,11 +71,11 @@ def find_columns(header: Iterable[str], settings: ImportSettings) -> dict[str, s
         if found := next((names[name] for name in usual.split() if name in names), None):
             columns[part] = found
     # PsychoPy names a column after its component, which the experimenter names freely.
-    for part, ending in (("answer", ".text"), ("mouse", ".leftbutton"), ("rt", ".rt")):
-        components = [name for name in names.values() if name.casefold().endswith(ending)]
+    for part, ending in (("answer", r"\Wtext$"), ("mouse", r"left\W?button$"), ("rt", r"\.rt$")):
+        components = [name for name in names.values() if re.search(ending, name.casefold())]
         if len(components) == 1:
             columns.setdefault(part, components[0])
-    if "correct" in names and columns.get("answer", "").casefold() == "h1_textbox.text":  # the paper's own files
+    if "correct" in names and plain(columns.get("answer", "")) == "h1textboxtext":  # the paper's own files
         columns.setdefault("truth", names["correct"])
     for part, stated in settings.columns.items():
         if found := names.get(plain(stated) + ("leftbutton" if part == "mouse" else "")):
@@ -87,7 +88,7 @@ def plain(name: str) -> str:
 
 
 def number(text: str | None, what: str) -> float | None:
-    """No time or rating is written with a thousands separator, so a comma is a decimal mark."""
+    """A comma is a decimal mark."""
     if text is None:
         return None
     try:
@@ -97,6 +98,13 @@ def number(text: str | None, what: str) -> float | None:
     if not math.isfinite(value):
         raise InputError(f"{what} must be a number, got {text!r:.40}")
     return value
+
+
+def seconds(text: str | None, in_ms: bool) -> float | None:
+    if in_ms and text and re.fullmatch(r"[1-9]\d{0,2},\d{3}|[1-9]\d?\.\d{3}", text):
+        raise InputError(f"the response time {text} ms is ambiguous; save it without a thousands separator")
+    value = number(text, "the response time")
+    return value / 1000 if value and in_ms else value
 
 
 def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:

@@ -53,6 +53,10 @@ def confusion(figure: Figure, comparison: Comparison) -> None:
         axes.set_xticks(range(counts.shape[1]), map(short, table.columns), rotation=90, fontsize=8)
         axes.set_yticks(range(len(counts)), map(short, table.index), fontsize=8)
         axes.set(title=name, xlabel="Answer", ylabel="True class")
+    names = {"": "Correlation", "_perfect": "a perfect classifier", "_off_diagonal": "errors only"}
+    values = {name: comparison.summary.value.get(f"confusion_correlation{key}") for key, name in names.items()}
+    shown = (f"{name}: {'undefined' if value is None else f'{value:.2f}'}" for name, value in values.items())
+    figure.suptitle("; ".join(shown), fontsize=9)
 
 
 def agreement(figure: Figure, comparison: Comparison) -> None:
@@ -102,7 +106,7 @@ def generations(figure: Figure, comparison: Comparison) -> None:
 def time_course(figure: Figure, comparison: Comparison) -> None:
     """Left: the mean IOU(dots) of the ink on the screen with each generation's best candidate. Right: the generation
     that the ink most resembles (the earliest, in a tie), averaged over trials."""
-    left, right = figure.subplots(1, 2)
+    left, right = figure.subplots(1, 2, gridspec_kw={"wspace": 0.1})
     grid = comparison.tables["time_course_iou"].pivot(index="generation", columns="moment", values="iou_dots")
     mesh = left.pcolormesh(grid.columns, grid.index, grid, cmap="viridis", edgecolors="face")
     figure.colorbar(mesh, label="IOU(dots)")
@@ -119,7 +123,7 @@ def convergence(figure: Figure, comparison: Comparison) -> None:
     response time. Where erased strokes were kept, also how often each side gave up a hypothesis."""
     pairs = {
         "convergence": ("converged_at", "mean_rt", "Generation of convergence", "Mean response time (s)"),
-        "switches": ("model", "people", "Model's changes of class", "Erasures a participant"),
+        "switches": ("model", "people", "Model's changes of class", "Participants' erasures"),
     }
     shown = [name for name in pairs if name in comparison.tables]
     for axes, name in zip(figure.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):

@@ -16,7 +16,9 @@ from gensearch_study.trials import NO_ANSWER, OTHER
 def methods(comparison: Comparison) -> str:
     study = comparison.study
     model = search_methods(study.runs) if study.runs else f"They were compared with {study.model_name}'s answers."
-    return " ".join([*_participants(study), *_procedure(study.procedure), model, *_analysis(comparison)])
+    return " ".join(
+        [*_participants(study), *_procedure(study.procedure), model, *study.remarks, *_analysis(comparison)]
+    )
 
 
 def search_methods(runs: dict[str, list[Solution]]) -> str:

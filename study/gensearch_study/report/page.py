@@ -2,6 +2,7 @@
 
 import base64
 import math
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,12 +10,11 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from gensearch_core.errors import InputError
+from gensearch_core.results import load_results
 from gensearch_core.sets import check_unused
+from gensearch_core.solution import Failure
 from gensearch_core.storage import write_atomically
 from gensearch_study.files import write_table
-from gensearch_study.importing.intake import Intake
-from gensearch_study.importing.settings import ImportSettings
-from gensearch_study.importing.solved import read_runs
 from gensearch_study.report.figures import plates
 from gensearch_study.report.methods import methods, search_methods, search_settings
 from gensearch_study.report.scenes import scenes
@@ -72,20 +72,27 @@ def write_report(comparison: Comparison, path: str | PathLike[str]) -> Path:
 def write_viewer(results: str | PathLike[str], path: str | PathLike[str]) -> None:
     """The viewer alone, for a results folder without any people."""
     check_destination(Path(path))
-    intake = Intake(ImportSettings(), Stimuli())
-    runs = read_runs([Path(results)], intake)
-    if not runs:
+    stimuli, solutions, notes = Stimuli(), [], []
+    for place, result in enumerate(load_results(results)):
+        if isinstance(result, Failure):
+            notes.append(f"Not solved: {result.error}")
+            continue
+        name = f"{result.name} (item {place})" if result.name in stimuli.constellations else result.name
+        solutions.append(replace(result, constellation=replace(result.constellation, name=name)))
+        stimuli.add(solutions[-1].constellation)
+    if not solutions:
         raise InputError(f"{results}: holds no solved constellation")
-    ((run, solutions),) = runs.items()
+    stimuli.class_names, run = solutions[0].answer.provenance.class_names, f"seed {solutions[0].seed}"
+    runs = {run: solutions}
     _write_page(
         Path(path),
         title="GenSearch results",
         comparison=None,
         methods=search_methods(runs),
         settings=search_settings(runs),
-        scenes=list(scenes(intake.stimuli, solutions, trial_table([]))),
+        scenes=list(scenes(stimuli, solutions, trial_table([]))),
         run=run,
-        notes=[detail for *_, detail in intake.notes],
+        notes=notes,
     )
 
 

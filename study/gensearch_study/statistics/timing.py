@@ -60,7 +60,7 @@ def time_course(sample: Sample, findings: Findings) -> None:
                 inked = np.array([covered_over_time(strokes[row, place], dots) for row in timed])
             if history:
                 alike = iou(inked[:, :, None], np.array([generation.coverage[0] for generation in history]))
-                shown = inked.any(axis=2)
+                shown = inked.sum(axis=2) > 0
                 alike = np.nan_to_num(alike) * shown[..., None]
                 nearest[:, run, timed, place] = np.where(alike.any(axis=2), alike.argmax(axis=2), np.nan).T
                 totals[:, : len(history)] += alike.sum(axis=0)
@@ -98,7 +98,7 @@ def covered_over_time(strokes: tuple[Stroke, ...], dots: np.ndarray) -> np.ndarr
         for canvas, now, count in zip(canvases, moments, np.searchsorted(times, moments, "right"), strict=True):
             if count and (erased is None or erased > now):
                 cv2.polylines(canvas, [points[: count + 1]], False, 1)
-    return canvases[:, y, x].any(axis=1)
+    return canvases[:, y, x].max(axis=1) > 0
 
 
 def _is_timed(drawing: object) -> bool:

@@ -27,3 +27,4 @@ def export_stimuli(stimuli: Stimuli, out: Path, size: int = CANVAS) -> None:
         rows.append({"stimulus": f"images/{name}.png", "truth": stimuli.truth(name), "level": stimuli.levels.get(name)})
     write_table(pd.DataFrame(rows), out / "conditions.csv")
     (out / "conditions.json").write_text(json.dumps(rows, indent=1) + "\n")
+    (out / "import.toml").write_text(f"[jspsych]\nsize = {size}\n")  # the sketchpad does not save it

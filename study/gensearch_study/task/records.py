@@ -20,7 +20,7 @@ ParticipantId = Annotated[str, Field(min_length=1, max_length=200)]
 class SavedStroke(Checked):
     points: list[tuple[Coordinate, Coordinate, Seconds]] = Field(min_length=1)  # x, y on the canvas, and the time
     erased_at: Seconds | None = None
-    pointer: str = Field("", max_length=20)
+    pointer: str = Field(default="", max_length=20)
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:

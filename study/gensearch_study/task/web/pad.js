@@ -8,6 +8,8 @@ export class Pad {
     canvas.onpointerdown = (event) => this.press(event);
     canvas.onpointermove = (event) => this.move(event);
     canvas.onpointerup = canvas.onpointercancel = (event) => { if (event.pointerId === this.pointer) this.pointer = null; };
+    // Or a quick stroke counts as a fling, and the next tap only stops it.
+    canvas.addEventListener("touchstart", (event) => event.preventDefault(), { passive: false });
     canvas.oncontextmenu = (event) => event.preventDefault();
   }
 

@@ -1,0 +1,64 @@
+"""The report's build time, size and opening time: python -m benchmarks.study_report RESULTS_DIR
+
+Each simulated participant traces the given results with a hand of its own, which costs the report what real strokes
+of that length would.
+"""
+
+import argparse
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from gensearch_core.results import load_results
+from gensearch_study import compare, load_study
+from gensearch_study.fitting.simulating import acted
+from gensearch_study.report.page import write_report
+from gensearch_study.stimuli import Stimuli
+from gensearch_study.task.records import Record, write_record
+from tests.study.browsing import chromium
+
+
+@contextmanager
+def timed(title: str) -> Iterator[None]:
+    wall, processor = time.perf_counter(), time.process_time()
+    yield
+    print(f"{title}: {time.perf_counter() - wall:.2f} s ({time.process_time() - processor:.1f} s of this process)")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("results", type=Path)
+    parser.add_argument("--participants", type=int, default=50)
+    args = parser.parse_args()
+    solutions, rng = list(load_results(args.results).solutions()), np.random.default_rng(0)
+    with tempfile.TemporaryDirectory() as scratch:
+        data, report = Path(scratch, "data"), Path(scratch, "report.html")
+        data.mkdir()
+        for number in range(args.participants):
+            trials = [acted(solution, Stimuli(), rng) for solution in solutions]
+            trials = [trial if rng.random() < 0.7 else trial.model_copy(update={"answer": "0"}) for trial in trials]
+            write_record(data, Record(participant=f"simulated-{number}", number=number, simulated=True, trials=trials))
+        print(f"{len(solutions)} stimuli, {args.participants} simulated participants")
+        with timed("import"):
+            study = load_study(data, args.results)
+        with timed("statistics"):
+            comparison = compare(study)
+        with timed("figures and page"):
+            write_report(comparison, report)
+        print(f"size: {report.stat().st_size / 1e6:.1f} MB")
+        with chromium() as browser:
+            page = browser.new_page()
+            with timed("opening, until the first stimulus is drawn"):
+                page.goto(report.as_uri())
+                page.wait_for_selector("#viewer[data-shown='0']")
+            with timed("ten further stimuli"):
+                for index in range(1, 11):
+                    page.evaluate("index => choose(index)", index)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,71 @@
+"""The tutorial's pictures, from the folder that it leaves: python -m tests.study.screenshots FOLDER OUT"""
+
+import io
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from PIL import Image
+
+from gensearch_study import load_study
+from gensearch_study.task.records import read_record, record_path
+from gensearch_study.task.sessions import Sessions
+from tests.study.browsing import answer, chromium, served, trace
+
+
+def save(path, *shots, columns=1):
+    pictures = [Image.open(io.BytesIO(shot)) for shot in shots]
+    width, height = pictures[0].width + 8, pictures[0].height + 8
+    sheet = Image.new("RGB", (width * columns - 8, height * -(-len(shots) // columns) - 8), "white")
+    for place, picture in enumerate(pictures):
+        sheet.paste(picture, (place % columns * width, place // columns * height))
+    sheet.quantize(128, Image.Quantize.FASTOCTREE).save(path, optimize=True)
+
+
+def task(browser, folder, scratch):
+    """The first real trial is traced as a simulated participant traced it."""
+    for path in [folder / "task.toml", *folder.glob("*.npz")]:
+        shutil.copy(path, scratch)
+    page, shots = browser.new_page(viewport={"width": 560, "height": 560}), []
+    with served(scratch / "task.toml") as address:
+        page.goto(f"{address}?participant=me")
+        page.click("#agree")
+        page.fill("#distance", "60")
+        shots.append(page.screenshot())
+        page.click("#calibration button")
+        page.wait_for_selector("#continue")
+        shots.append(page.screenshot())
+        page.click("#continue")
+        sessions = Sessions(scratch / "task.toml", scratch / "data")
+        for _ in range(sessions.resume("me")["practice"]):
+            answer(page, "")
+        page.click("#continue")
+        page.wait_for_selector("#trial.drawing")
+        name = sessions._sequence(record := read_record(record_path(sessions.folder, "me")))[len(record.trials)]
+        people = load_study(folder / "simulated").people
+        trial = people[people.stimulus == name].sort_values("confidence").iloc[-1]
+        for stroke in trial.drawing:
+            if stroke.erased_at is None:
+                trace(page, stroke.points[::3])
+        shots.append(page.screenshot())
+        page.click("#done")
+        page.fill("#typed", trial.typed)
+        page.check("#confidence input[value='4']")
+        return [*shots, page.screenshot()]
+
+
+def main(folder, out):
+    with chromium() as browser, tempfile.TemporaryDirectory() as scratch:
+        save(out / "study-task.png", *task(browser, folder, Path(scratch)), columns=2)
+        page = browser.new_page(viewport={"width": 1000, "height": 900})
+        page.goto((folder / "report.html").absolute().as_uri())
+        page.wait_for_selector("#viewer[data-shown]")
+        save(out / "study-drawings.png", page.locator("figure:has([alt=Drawings])").screenshot())
+        save(out / "study-agreement.png", page.locator("figure:has([alt=Agreement])").screenshot())
+        page.fill("#time", "700")
+        save(out / "study-viewer.png", page.locator("#viewer").screenshot())
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
