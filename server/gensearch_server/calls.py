@@ -7,7 +7,7 @@ import re
 import secrets
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import grpc
 from google.protobuf.message import DecodeError, Message
@@ -20,6 +20,7 @@ from gensearch_server.racing import within
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
 Context = grpc.aio.ServicerContext[Any, Any]
 
 _MAX_DETAILS = 500  # gRPC replaces a long error with one of its own
@@ -28,6 +29,10 @@ _SHAPES = ("unary_unary", "unary_stream", "stream_unary", "stream_stream")
 
 async def write(context: Context, message: Message) -> None:
     await within(limits.STALL_SECONDS, context.write(message), "the client had not read on")
+
+
+async def receive(requests: AsyncIterator[T], at_the_end: T) -> T:
+    return await within(limits.STALL_SECONDS, anext(requests, at_the_end), "the client had sent no more")
 
 
 class Gatekeeper(grpc.aio.ServerInterceptor):
@@ -69,7 +74,7 @@ def _parse(data: bytes, deserialize: Callable[[bytes], Message]) -> Message:
 
 
 async def _parse_stream(stream: AsyncIterator[bytes], deserialize: Callable[[bytes], Message]) -> AsyncIterator[Any]:
-    while (data := await within(limits.STALL_SECONDS, anext(stream, None), "the client had sent no more")) is not None:
+    async for data in stream:
         yield _parse(data, deserialize)
 
 

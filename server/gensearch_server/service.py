@@ -18,7 +18,7 @@ from gensearch_proto.transport import WINDOW_HEADER
 from gensearch_proto.v1 import gensearch_pb2 as pb
 from gensearch_proto.v1.gensearch_pb2_grpc import GenSearchServicer
 from gensearch_server import intake, limits, metrics
-from gensearch_server.calls import Context, write
+from gensearch_server.calls import Context, receive, write
 from gensearch_server.dispatcher import Dispatcher
 from gensearch_server.sets import Task, solve_in_order
 
@@ -52,7 +52,7 @@ class Service(GenSearchServicer):
 
     async def SolveSet(self, requests: AsyncIterator[pb.SolveSetRequest], context: Context) -> None:
         with self._sets.place():
-            first = await anext(requests, pb.SolveSetRequest())
+            first = await receive(requests, pb.SolveSetRequest())
             search, have_pictures = intake.search(first.search, self._models), deque[bool]()
             await context.send_initial_metadata([(WINDOW_HEADER, str(self._dispatcher.window))])
 

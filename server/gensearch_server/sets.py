@@ -7,8 +7,10 @@ from gensearch_core.constellation import Constellation
 from gensearch_core.errors import GenSearchError
 from gensearch_core.solution import Failure, Solution
 from gensearch_core.transcript import Transcript
+from gensearch_server import limits
 from gensearch_server.dispatcher import Dispatcher
 from gensearch_server.messages import Order
+from gensearch_server.racing import within
 from gensearch_server.seat import Ticket
 
 Task = tuple[Constellation, Order] | Failure
@@ -38,7 +40,8 @@ async def solve_in_order(
 
     starter = asyncio.create_task(start_all())
     try:
-        while (item := await line.get()) is not None:
+        # The clock runs only while nothing is unanswered: a client may be silent for as long as it waits.
+        while (item := await within(limits.STALL_SECONDS, line.get(), "the client had sent no more")) is not None:
             moved.set()
             if isinstance(item, Failure):
                 yield item

@@ -71,13 +71,14 @@ def test_a_full_disk_blocks_a_job_with_its_reason_and_damages_nothing(store):
     asyncio.run(scenario())
 
 
-def test_a_nearly_full_disk_refuses_new_work_but_lets_jobs_be_deleted(store, monkeypatch):
-    job = asyncio.run(submitted(store))
+def test_a_nearly_full_disk_refuses_new_work_but_lets_jobs_be_deleted(store, monkeypatch, tmp_path):
+    job = asyncio.run(submitted(store, items=1_000))
     monkeypatch.setattr(database, "RESERVE_BYTES", 2**70)
     with pytest.raises(StorageError, match="disk is full"):
         asyncio.run(submitted(store))
     asyncio.run(store.delete(job.id))
     assert asyncio.run(store.running()) == []
+    assert sum(file.stat().st_size for file in tmp_path.iterdir()) < 200_000  # the items took 900,000
 
 
 def test_a_job_waits_for_its_own_weights(store):

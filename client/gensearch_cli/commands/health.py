@@ -1,6 +1,7 @@
 """Exit with 0 if this machine's server has a worker, and with 1 if not."""
 
 import argparse
+from typing import Any
 
 from gensearch_cli.environment import add_state_flag
 from gensearch_core.errors import GenSearchError
@@ -18,7 +19,8 @@ def run(args: argparse.Namespace) -> int:
 
     try:
         with grpc.insecure_channel(local_address(args.state)) as channel:
-            reply = health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest(), timeout=10)
+            stub: Any = health_pb2_grpc.HealthStub(channel)  # its type stubs lack the calls
+            reply = stub.Check(health_pb2.HealthCheckRequest(), timeout=10)
     except grpc.RpcError:
         raise GenSearchError(f"{args.state}: no server answers for this state folder") from None
     print(reply.ServingStatus.Name(reply.status))

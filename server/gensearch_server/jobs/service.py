@@ -15,7 +15,7 @@ from gensearch_proto.jobs import decode_job, decode_result
 from gensearch_proto.v1 import jobs_pb2 as pb
 from gensearch_proto.v1.jobs_pb2_grpc import JobsServicer
 from gensearch_server import limits
-from gensearch_server.calls import Context, write
+from gensearch_server.calls import Context, receive, write
 from gensearch_server.jobs import submission
 from gensearch_server.jobs.runner import Runner
 from gensearch_server.jobs.store import Store
@@ -36,7 +36,7 @@ class JobService(JobsServicer):
 
     async def SubmitJob(self, requests: AsyncIterator[pb.SubmitJobRequest], context: Context) -> pb.Job:
         with self._uploads.place():
-            first = await anext(requests, pb.SubmitJobRequest())
+            first = await receive(requests, pb.SubmitJobRequest())
             plan = submission.checked_plan(first.plan, self._models)
             if len(self._runner) >= limits.MAX_RUNNING_JOBS and await self._store.with_key(plan.key) is None:
                 raise BusyError(f"the server is busy with {limits.MAX_RUNNING_JOBS} jobs; try again later")

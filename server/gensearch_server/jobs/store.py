@@ -138,6 +138,8 @@ class Store(Database):
                 if db.execute(f"DELETE FROM {table} WHERE rowid IN ({rows})", (number, count)).rowcount:
                     return True
             db.execute("DELETE FROM jobs WHERE number = ?", (number,))
+            db.commit()
+            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # the file shrinks only now
             return False
 
         while await self.transaction(some):

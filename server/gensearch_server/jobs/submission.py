@@ -15,6 +15,7 @@ from gensearch_proto.requests import encode_spec
 from gensearch_proto.v1 import gensearch_pb2 as pb
 from gensearch_proto.v1.jobs_pb2 import Job, JobItem, JobPlan, JobSpec, SubmitJobRequest
 from gensearch_server import intake, limits
+from gensearch_server.calls import receive
 from gensearch_server.jobs.store import Store
 
 
@@ -62,7 +63,7 @@ async def upload(
         count += len(items)
         if request.last:
             break
-        if (following := await anext(rest, None)) is None:
+        if (following := await receive(rest, None)) is None:
             raise InputError("last: the upload ended without a message that has it")
         if (request := following).HasField("plan"):
             raise InputError("plan: only the first message of a job may have it")
