@@ -4,6 +4,7 @@ import argparse
 import hashlib
 import itertools
 import math
+import sys
 from collections.abc import Generator, Iterable
 from contextlib import ExitStack, closing
 
@@ -107,6 +108,7 @@ def _fetch(client: Client, args: argparse.Namespace) -> bool:
                 break
             run = itertools.chain([first], itertools.islice(results, job.items - 1))
             all_solved &= _fetch_run(job, number, run, len(first.name), args)
+            sys.stdout.flush()  # before the next heading, which goes to standard error
     if (job := client.jobs.get(job.id)).done < job.total:
         say(f"The job is {job.state}, with {job.done:,} of {job.total:,} results. {job.problem}".strip())
     if job.done:

@@ -37,6 +37,7 @@ _SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 def serve(config: Config, on_ready: Callable[[str], None]) -> None:
     """Until SIGTERM or SIGINT. `on_ready` gets HOST:PORT once it can solve."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts background commands with it ignored
     with ExitStack() as stack:
         scratch = stack.enter_context(claimed_state(config.state))
         _check_port(config, "port", config.port)

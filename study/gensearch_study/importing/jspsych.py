@@ -18,8 +18,12 @@ from gensearch_study.importing.tables import MISSING, Row, Table, plain, table_o
 from gensearch_study.trials import Stroke, Trial
 
 
-def table_from_json(rows: Any, settings: ImportSettings) -> Table:
+def table_from_json(text: str, settings: ImportSettings) -> Table:
     """A list of objects, as the CSV of the same data would read."""
+    try:
+        rows = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"is not valid JSON: {error}") from None
     rows = rows.get("trials") if isinstance(rows, dict) else rows
     if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
         raise InputError("is neither a participant's file from the task nor a list of jsPsych trials")

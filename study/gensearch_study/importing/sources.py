@@ -1,6 +1,6 @@
 """Which reader a file goes to."""
 
-import json
+import re
 import statistics
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,6 +20,7 @@ from gensearch_study.importing.tables import Table, read_table
 from gensearch_study.task.records import FORMAT
 from gensearch_study.trials import Trial
 
+_OUR_FORMAT = re.compile(rf'"format"\s*:\s*"({FORMAT}|gensearch-task)"')
 _LONGEST_USUAL_RT = 200  # seconds
 _FOLDER_SUFFIXES = (".csv", ".tsv", ".json", *PICTURE_SUFFIXES)
 
@@ -50,16 +51,10 @@ def read_file(path: Path, intake: Intake) -> list[Trial]:
             raise InputError("is not plain text; save it as UTF-8")
         if path.suffix.lower() != ".json":
             return _from_table(read_table(text, intake.settings), path, intake)
-        try:
-            content = json.loads(text)
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"is not valid JSON: {error}") from None
-        kind = content.get("format") if isinstance(content, dict) else None
-        if kind == "gensearch-task":  # the data folder's own manifest
-            return []
-        if kind != FORMAT:
-            return _from_table(table_from_json(content, intake.settings), path, intake)
-    return list(read_recorded(path, intake))
+        ours = _OUR_FORMAT.search(text)
+        if not ours:
+            return _from_table(table_from_json(text, intake.settings), path, intake)
+    return list(read_recorded(path, intake)) if ours[1] == FORMAT else []  # or the data folder's own manifest
 
 
 def _from_table(table: Table, path: Path, intake: Intake) -> list[Trial]:

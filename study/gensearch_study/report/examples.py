@@ -45,15 +45,8 @@ def example_drawings(figure: Figure, comparison: Comparison) -> None:
 def polylines(drawing: Drawing) -> list[np.ndarray]:
     """A final drawing, light enough for a page."""
     if isinstance(drawing, tuple):
-        return [stroke.points[spaced(stroke.points)] for stroke in drawing if stroke.erased_at is None]
+        kept = (stroke.points.astype(np.float32) for stroke in drawing if stroke.erased_at is None)
+        return [cv2.approxPolyDP(points, 0.7, False)[:, 0] for points in kept]
     contours = cv2.findContours(line_of(drawing).astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
     simplified = (cv2.approxPolyDP(contour, 0.7, True)[:, 0] for contour in contours)
     return [np.concatenate([points, points[:1]]) for points in simplified]
-
-
-def spaced(points: np.ndarray, step: float = 1.5) -> np.ndarray:
-    """Which points to keep for display: the ends, and one for every `step` pixels of the way."""
-    way = np.cumsum(np.hypot(*np.diff(points, axis=0, prepend=points[:1]).T)) // step
-    keep = np.diff(way, prepend=-1) > 0
-    keep[-1] = True
-    return keep

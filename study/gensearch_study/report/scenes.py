@@ -11,7 +11,7 @@ import pandas as pd
 
 from gensearch_core.iou import overlap
 from gensearch_core.solution import Candidate, Solution
-from gensearch_study.report.examples import polylines, spaced
+from gensearch_study.report.examples import polylines
 from gensearch_study.stimuli import Stimuli
 from gensearch_study.trials import Drawing
 
@@ -87,10 +87,18 @@ def _strokes(drawing: Drawing) -> list[dict[str, Any]]:
         return [{"xy": _deltas(line * STEPS)} for line in polylines(drawing)]
     strokes = []
     for stroke in drawing:
-        keep = spaced(stroke.points)
+        keep = _spaced(stroke.points)
         times = None if stroke.times is None else _deltas(stroke.times[keep] * 100)
         strokes.append({"xy": _deltas(stroke.points[keep] * STEPS), "t": times, "erasedAt": stroke.erased_at})
     return strokes
+
+
+def _spaced(points: np.ndarray, step: float = 1.5) -> np.ndarray:
+    """Which points to keep for display: the ends, and one for every `step` pixels of the way."""
+    way = np.cumsum(np.hypot(*np.diff(points, axis=0, prepend=points[:1]).T)) // step
+    keep = np.diff(way, prepend=-1) > 0
+    keep[-1] = True
+    return keep
 
 
 def _deltas(values: np.ndarray) -> list[int]:

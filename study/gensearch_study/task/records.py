@@ -2,10 +2,11 @@
 
 import hashlib
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from gensearch_core.reading.files import blaming
 from gensearch_core.storage import read_manifest, write_atomically
@@ -58,7 +59,7 @@ class Calibration(Checked):
 
 class Record(Checked):
     format: str = FORMAT
-    version: int = VERSION
+    version: int = Field(default=VERSION, le=VERSION)
     participant: ParticipantId
     number: int  # in order of consent, from 0; it decides the order of the stimuli
     consented_at: str | None = None
@@ -76,6 +77,8 @@ def record_path(folder: Path, participant: str) -> Path:
 
 
 def read_record(path: Path) -> Record:
+    with suppress(ValidationError):  # quick; the way below says what is wrong with a file
+        return Record.model_validate_json(path.read_bytes())
     fields = read_manifest(path, FORMAT, VERSION)
     with blaming(path):
         return checked(Record, fields)
