@@ -19,6 +19,7 @@ from gensearch.backend import Backend
 from gensearch.bank import Bank
 from gensearch.devices import usable_cores
 from gensearch.fitness import Chain, Likelihood
+from gensearch.networks.integer_product import fastest_product
 from gensearch.outlines import cpu
 from gensearch_models.model import load_model
 
@@ -100,12 +101,13 @@ def _timed(function: Callable, spent: Counter, stage: str) -> Callable:
 
 def limit_rows(rounds: int) -> Iterator[Row]:
     """The generator's arithmetic, against the rate of one large 8-bit product, which is the most this core can do."""
-    backend, square = Backend(load_model("mnist"), "conditional", torch.device("cpu")), torch.ones(1024, 1024).char()
+    backend, square = Backend(load_model("mnist"), "conditional", torch.device("cpu")), np.ones((512, 512), np.int8)
+    product = fastest_product(square)
     layers = [layer.weight for layer in backend.generator if isinstance(layer, torch.nn.ConvTranspose2d)]
     products = sum(weight.numel() * pixels for weight, pixels in zip(layers, (1, 16, 49, 196), strict=True))
     latents = torch.randn(1, 2_000, 64)
     tasks = {
-        "peak": lambda: sum(torch._int_mm(square, square).numel() * 1024 for _ in range(8)),
+        "peak": lambda: sum(product(square).size * len(square) for _ in range(64)),
         "generator": lambda: backend.draw(latents).shape[1] * products,
     }
     timings = side_by_side(tasks, rounds)

@@ -3,7 +3,8 @@ import pytest
 import torch
 
 from gensearch.networks.chunked import FloatGenerator
-from gensearch.networks.integer_generator import IntegerGenerator, float_product
+from gensearch.networks.integer_generator import IntegerGenerator
+from gensearch.networks.integer_product import fastest_product, tiled_product
 from gensearch_models.model import load_model
 from tests.solver.cases import CPU, backend, generated, latents
 
@@ -29,12 +30,19 @@ def test_folding_batch_norm_changes_at_most_a_grey_level(model, kind):
     assert (FloatGenerator(generator, CPU, 8)(genes) - eager(generator, genes)).abs().max() <= 1
 
 
-def test_an_integer_image_depends_on_neither_its_batch_nor_the_kind_of_product():
+def test_an_integer_image_does_not_depend_on_its_batch():
     generator, genes = IntegerGenerator(load_model("fashion").generator("plain")), latents(50, 256)
     together = generator(genes)
     assert torch.equal(generator(genes[41:44]), together[41:44])
-    generator._product = float_product
-    assert torch.equal(generator(genes), together)
+
+
+@pytest.mark.parametrize("product", [fastest_product, tiled_product])
+@pytest.mark.parametrize(("rows", "depth", "columns"), [(1, 1, 1), (7, 57, 16), (5, 64, 21), (32, 256, 576)])
+def test_integer_products_are_exact(product, rows, depth, columns):
+    random = np.random.default_rng(depth)
+    left, right = (random.integers(-127, 128, shape, np.int8) for shape in [(rows, depth), (depth, columns)])
+    left[0], right[:, 0] = 127, -127  # the largest sum there can be
+    np.testing.assert_array_equal(product(right)(left), left.astype(int) @ right.astype(int))
 
 
 def test_the_chunked_classifier_agrees_with_the_plain_one_wherever_an_image_stands():

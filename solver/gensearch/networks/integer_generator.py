@@ -12,6 +12,7 @@ from torch import nn
 
 from gensearch.compiling import cpu_kernel
 from gensearch.networks.folding import folded_layers
+from gensearch.networks.integer_product import Product, fastest_product
 from gensearch_core.outline import SOURCE
 from gensearch_models.networks import Generator
 
@@ -24,7 +25,7 @@ _GREYS = ((np.tanh(_ARGUMENTS) + 1) * 127.5).astype(np.uint8)
 
 @dataclass(frozen=True)
 class _Layer:
-    weights: torch.Tensor  # int8 (inputs, kernel * kernel * outputs)
+    product: Product  # with the weights, which are (inputs, kernel * kernel * outputs)
     steps: np.ndarray  # float32 (outputs,): what one unit of a weight is worth
     bias: np.ndarray
     kernel: int
@@ -38,14 +39,13 @@ class _Layer:
         steps = weights.abs().amax((0, 1, 2)).clamp_min(1e-12) / 127
         rounded = (weights / steps).round().to(torch.int8).flatten(1).contiguous()
         shape = layer.kernel_size[0], layer.stride[0], int(layer.padding[0])
-        return cls(rounded, steps.numpy(), layer.bias.detach().numpy(), *shape)
+        return cls(fastest_product(rounded.numpy()), steps.numpy(), layer.bias.detach().numpy(), *shape)
 
 
 class IntegerGenerator:
     def __init__(self, generator: Generator) -> None:
         self._classes = generator.classes
         self._layers = [_Layer.of(layer) for layer in folded_layers(generator)]
-        self._product = torch._int_mm if torch.cpu._is_vnni_supported() else float_product
 
     def __call__(self, latents: torch.Tensor) -> torch.Tensor:
         """float32 (n, genes) to uint8 (n, 28, 28)."""
@@ -56,16 +56,11 @@ class IntegerGenerator:
         side = 1
         *hidden, last = self._layers
         for layer in hidden:
-            patches = self._product(torch.from_numpy(values), layer.weights).numpy()
+            patches = layer.product(values)
             shape = layer.kernel, layer.stride, layer.padding
             values, side = _activate(patches.ravel(), scales, side, layer.steps, layer.bias, *shape)
-        patches = self._product(torch.from_numpy(values), last.weights).numpy()
+        patches = last.product(values)
         return _paint(patches.reshape(len(latents), side, side, 4, 4), scales * last.steps[0], last.bias[0])
-
-
-def float_product(left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
-    """The same integers, for processors on which torch has no fast 8-bit product. Sums below 2 ** 24 are exact."""
-    return (left.float() @ right.float()).int()
 
 
 @cpu_kernel
