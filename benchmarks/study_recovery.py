@@ -2,6 +2,7 @@
 
 import argparse
 import tempfile
+import time
 from functools import cache
 from pathlib import Path
 from unittest.mock import patch
@@ -41,6 +42,7 @@ def main() -> None:
         print(f"\nhidden {hidden}, found {tuple(found.settings.values())}")
         print(f"the hidden settings rank {rank} of {len(found.grid)}; rivals of the best: {found.grid.rival.sum() - 1}")
         print(found.held_out.round(3).to_string(index=False), flush=True)
+    print(f"\n{time.process_time():.0f} s of processor time")
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ NOTE_KINDS = {
     "repeat": "Repeated trials, of which only the first counts",
     "truth": "True classes that did not match",
     "level": "Levels that did not match",
+    "time": "Negative response times, counted as missing",
     "answer": "Answers that match no class, counted as (other)",
 }
 

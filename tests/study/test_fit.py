@@ -1,11 +1,18 @@
 import numpy as np
 import pytest
 
+from gensearch import SearchSpec, Solver
 from gensearch_cli.main import main
+from gensearch_core.errors import InputError
 from gensearch_core.making import make_constellation
 from gensearch_core.sets import write_set
-from gensearch_study import Study, Trial, trial_table
+from gensearch_study import Study, Trial, load_study, trial_table
 from gensearch_study.fitting.distance import energy_distances
+from gensearch_study.fitting.fit import fit
+from gensearch_study.report.figures import plates
+from gensearch_study.report.methods import methods
+
+ANSWERS = "subject,stimulus,answer\n" + "".join(f"p,set_{number},{number}\n" for number in range(4))
 
 
 def test_the_distance_prefers_a_model_that_errs_as_people_do_to_one_that_is_always_right():
@@ -34,17 +41,24 @@ def test_fit_recovers_the_settings_of_simulated_participants(tmp_path, study_jso
     hidden = ["--population", "40", "--fitness", "count", "--participants", "4"]
     assert main(["study", "simulate", str(stimuli), "--out", str(data), *search, *hidden]) == 0
 
-    grid = [
-        "--grid",
-        "population=2,40",
-        "--grid",
-        "fitness=likelihood,count",
-        "--population",
-        "2",
-        "--held-out",
-        "0.25",
-    ]
-    found = study_json("fit", data, "--stimuli", stimuli, *search, *grid)
+    grid = ["--grid", "population=2,40", "--grid", "fitness=likelihood,count", "--population", "2"]
+    found = study_json("fit", data, "--stimuli", stimuli, *search, *grid, "--held-out", "0.25")
     assert found["settings"] == {"population": 40, "fitness": "count"}
     assert len(found["fitting_stimuli"]) == 12 and not {*found["fitting_stimuli"]} & {*found["held_out_stimuli"]}
     assert found["comparison"]["stimuli"] == 4 and found["comparison"]["simulated"]
+
+
+def test_the_report_of_a_fit_has_the_grid_and_the_held_out_distance(tmp_path, stimuli):
+    (tmp_path / "a.csv").write_text(ANSWERS)
+    base = SearchSpec(warm_start=0, islands=0, generations=0, population=2)
+    with Solver("cpu", cores=1) as solver:
+        found = fit(load_study(tmp_path / "a.csv", stimuli=stimuli), solver, "mnist", {"population": (2, 4)}, base)
+    plate = next(plates(found.comparison))
+    assert plate.tables == ("fit_grid", "fit_held_out") and b"population" in plate.svg
+    assert f"that distance was {found.held_out.distance[0]:.3f}" in methods(found.comparison)
+
+
+def test_people_who_gave_nothing_cannot_be_fitted():
+    silent = Study(trial_table(Trial("p", str(name)) for name in range(4)), trial_table([]), ())
+    with pytest.raises(InputError, match="neither answers nor drawings"):
+        fit(silent, None, "mnist")

@@ -68,6 +68,8 @@ def fit(
     tried = cells(grid or usual_grid(base), base)
     if runs < 2:
         raise InputError(f"runs: must be at least 2, to see how much the model varies; got {runs}")
+    if study.people.answer.isna().all() and study.people.covered.isna().all():
+        raise InputError("people: have neither answers nor drawings to fit to")
     fitting, kept_back = _split(study, held_out, checked_seed(seed))
 
     def observed(spec: SearchSpec, names: list[str]) -> Study:
@@ -99,15 +101,22 @@ def fit(
     fitted, start = _distance(final, seed), _distance(observed(base, kept_back), seed)
     judged = {"fitted": fitted, "starting": start, "fitted minus starting": fitted - start}
     remark = (
-        f"Its {', '.join(tried[best])} were chosen from {len(tried)} combinations on {len(fitting)} other stimuli, "
-        "by the energy distance between its responses and the participants'."
+        f"Its settings ({', '.join(f'{name} = {value}' for name, value in tried[best].items())}) were chosen from "
+        f"{len(tried)} combinations on {len(fitting)} other stimuli, by the energy distance between its responses and "
+        f"the participants'. On the held-out stimuli that distance was {fitted[0]:.3f}, against {start[0]:.3f} for the "
+        "starting settings."
     )
+    tables = {
+        "fit_grid": pd.DataFrame(rows).sort_values("distance", kind="stable", ignore_index=True),
+        "fit_held_out": pd.DataFrame({"settings": name, **_figures(draws)} for name, draws in judged.items()),
+    }
+    comparison = compare(replace(final, remarks=(remark,)), seed=seed)
     return Fit(
         settings=tried[best],
         spec=spec,
-        grid=pd.DataFrame(rows).sort_values("distance", kind="stable", ignore_index=True),
-        held_out=pd.DataFrame({"settings": name, **_figures(draws)} for name, draws in judged.items()),
-        comparison=compare(replace(final, remarks=(remark,)), seed=seed),
+        grid=tables["fit_grid"],
+        held_out=tables["fit_held_out"],
+        comparison=replace(comparison, tables=comparison.tables | tables),
         fitting_stimuli=fitting,
         held_out_stimuli=kept_back,
     )

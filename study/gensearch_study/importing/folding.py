@@ -33,9 +33,12 @@ class Folding:
         places = {str(place): name for place, name in enumerate(classes)} if numbered else {}
         places = {} if any(key.isdecimal() for key in own) else places
         self._known = {"": NO_ANSWER, **places, **entries(usual), **targets, **entries(synonyms)}
+        self._classes = frozenset(classes)
         self.unknown_targets = [name for name in synonyms if answer_key(name) not in targets]
 
     def __call__(self, typed: str) -> str:
+        if typed.strip() in self._classes:  # classes may differ only in case or punctuation
+            return typed.strip()
         key = answer_key(typed)
         forms = [key, key.removesuffix("s"), key.removesuffix("es")] if len(key) > 3 else [key]
         found = (self._known[form] for form in forms if form in self._known)

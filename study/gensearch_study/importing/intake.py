@@ -16,6 +16,7 @@ class Intake:
     offered: set[str] = field(default_factory=set)  # answers that were picked from a list, and so are classes
     procedure: dict[str, Any] = field(default_factory=dict)
     simulated: bool = False
+    model_tables: list[Path] = field(default_factory=list)
     _unnamed: dict[str, Path] = field(default_factory=dict)
 
     def name_for(self, path: Path) -> str:

@@ -14,7 +14,7 @@ from gensearch_core.reading.files import blaming
 from gensearch_study.importing.answers import trial_rows
 from gensearch_study.importing.intake import Intake
 from gensearch_study.importing.settings import ImportSettings
-from gensearch_study.importing.tables import MISSING, Row, Table, plain, table_of
+from gensearch_study.importing.tables import MISSING, NoTrials, Row, Table, plain, table_of
 from gensearch_study.trials import Stroke, Trial
 
 
@@ -69,12 +69,14 @@ def _joined(table: Table, path: Path, intake: Intake) -> list[tuple[str, Row]]:
         elif stated and stated in row and table.cell(row, "answer"):
             found["(answer)"] = row[stated]
         trial = drawn[-1][1] if drawn else {}
+        if table.cell(row, "observer") and table.cell(trial, "observer") not in (None, table.cell(row, "observer")):
+            trial = {}  # joined files: the next participant's first survey
         if trial and (new := {key: cell for key, cell in found.items() if key not in trial or key == confidence}):
             trial |= new
         else:
             intake.note("row", f"{path}, {place}", "is neither a drawing nor its answer")
     if not drawn:
-        raise InputError("has a strokes column, but no row with strokes")
+        raise NoTrials("has a strokes column, but no row with strokes")
     return drawn
 
 
@@ -90,7 +92,7 @@ def _stroke(events: list[dict[str, Any]], size: float | tuple[float, float], fra
     """Only a stroke's start and end have times, so its points are spread evenly between them."""
     points = np.array([(event["x"], event["y"]) for event in events if "x" in event], float).reshape(-1, 2)
     ends = [event["t"] / 1000 for event in events if event.get("t") is not None]
-    if not np.isfinite(points).all():
+    if not np.isfinite([*points.flat, *ends]).all():
         raise ValueError
     times = np.linspace(min(ends), max(ends), len(points)) if ends else None
     return Stroke(frame.to_canvas(points / size * (frame.width, frame.height) - 0.5), times)

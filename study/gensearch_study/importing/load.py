@@ -10,7 +10,7 @@ from gensearch_core.results.folder import RUN_FILE, SUMMARY_FILE
 from gensearch_study.files import read_settings
 from gensearch_study.importing.exclusions import exclude
 from gensearch_study.importing.intake import Intake
-from gensearch_study.importing.matching import align_names, first_showings, label_set, score
+from gensearch_study.importing.matching import align_names, check_answers, check_ids, first_showings, label_set, score
 from gensearch_study.importing.settings import ImportSettings
 from gensearch_study.importing.solved import read_runs, solved_trials
 from gensearch_study.importing.sources import data_files, read_file
@@ -36,7 +36,10 @@ def load_study(
     if runs and tables:
         raise InputError("--against: give results folders or tables, not both")
     model = [trial for name, solutions in runs.items() for trial in solved_trials(name, solutions)]
+    intake.model_tables = tables
     model += [trial for path in tables for trial in read_file(path, intake)]
+    if models and not model:
+        raise InputError(f"{models[0]}: holds no answer of a model{_last_note(intake)}")
     people: list[Trial] = []
     for path in data_files(as_paths(humans), intake):
         if path.resolve() in map(Path.resolve, tables):
@@ -44,16 +47,18 @@ def load_study(
         else:
             people += read_file(path, intake)
     if not people:
-        why = "; {1} {2}".format(*intake.notes[-1]) if intake.notes else ""
-        raise InputError(f"{', '.join(map(str, as_paths(humans))):.200}: no trial was found{why}")
+        raise InputError(f"{', '.join(map(str, as_paths(humans))):.200}: no trial was found{_last_note(intake)}")
 
     align_names(model + people, intake)
+    check_ids(people, intake)
     people, model = first_showings(people, intake), first_showings(model, intake)
     classes = label_set(people, model, intake)
     if models or intake.stimuli.constellations:
         known = {trial.stimulus for trial in model} if models else set(intake.stimuli.constellations)
         people = _matched(people, known, "the model's results" if models else "the stimuli", intake)
     score(people + model, classes, intake)
+    for side, trials in (("the people", people), ("the model", model)):
+        check_answers(trials, side, intake)
     kept, exclusions = exclude(trial_table(people), intake)
     if kept.empty:
         raise InputError("[exclude]: the rules leave no trial")
@@ -73,6 +78,10 @@ def load_study(
     )
 
 
+def _last_note(intake: Intake) -> str:
+    return "; {1} {2}".format(*intake.notes[-1]) if intake.notes else ""
+
+
 def _results_folder(path: Path) -> Path:
     """A run's summary stands for the run."""
     return path.parent if path.name == SUMMARY_FILE and path.with_name(RUN_FILE).exists() else path
@@ -80,7 +89,7 @@ def _results_folder(path: Path) -> Path:
 
 def _matched(people: list[Trial], known: set[str], where: str, intake: Intake) -> list[Trial]:
     if not any(trial.stimulus in known for trial in people):
-        theirs = f"which have names like {min(known)}" if known else "which are empty"
+        theirs = f"which have names like {min(known)}"
         raise InputError(f"no stimulus matches: {people[0].stimulus} ({people[0].source}) is not in {where}, {theirs}")
     for trial in people:
         if trial.stimulus not in known:

@@ -14,7 +14,9 @@ from gensearch_study.trials import Stroke, Trial, erasures
 def read_recorded(path: Path, intake: Intake) -> Iterator[Trial]:
     record = read_record(path)
     intake.simulated |= record.simulated
-    intake.procedure = intake.procedure or record.procedure
+    intake.procedure = first = intake.procedure or record.procedure
+    if changed := [name for name, value in record.procedure.items() if name != "consent" and first.get(name) != value]:
+        intake.note("warning", path, f"had another {', '.join(changed)} than the methods paragraph states")
     if not record.trials:
         intake.note("warning", path, "holds no trial")
     wanted = record.procedure.get("size_degrees")

@@ -16,7 +16,7 @@ from gensearch_study.importing.pictures import read_picture
 from gensearch_study.importing.psychopy import read_psychopy
 from gensearch_study.importing.recorded import read_recorded
 from gensearch_study.importing.registration import check_registration
-from gensearch_study.importing.tables import Table, read_table
+from gensearch_study.importing.tables import NoTrials, Table, read_table
 from gensearch_study.task.records import FORMAT
 from gensearch_study.trials import Trial
 
@@ -31,10 +31,14 @@ def data_files(paths: list[Path], intake: Intake) -> Iterator[Path]:
     for path in paths:
         inside = sorted([*path.glob("[!.]*"), *path.glob("[!.]*/[!.]*")]) if path.is_dir() else [path]
         for file in inside:
-            if file.is_dir() or file.resolve() in seen:
+            if file.resolve() in seen or (file.is_dir() and file.parent == path):
                 continue
             seen.add(file.resolve())
-            if file == path or file.suffix.lower() in _FOLDER_SUFFIXES:
+            if file.is_dir():
+                intake.note("file", file, "is a folder too deep to be searched; name it to have it read")
+            elif file != path and file.stat().st_size == 0:
+                intake.note("file", file, "is empty")
+            elif file == path or file.suffix.lower() in _FOLDER_SUFFIXES:
                 yield file
             else:
                 intake.note("file", file, "is not a table, JSON or a picture")
@@ -49,11 +53,13 @@ def read_file(path: Path, intake: Intake) -> list[Trial]:
         text = read_text(path)
         if "\0" in text:
             raise InputError("is not plain text; save it as UTF-8")
-        if path.suffix.lower() != ".json":
-            return _from_table(read_table(text, intake.settings), path, intake)
-        ours = _OUR_FORMAT.search(text)
-        if not ours:
-            return _from_table(table_from_json(text, intake.settings), path, intake)
+        is_json = path.suffix.lower() == ".json"
+        if not (ours := is_json and _OUR_FORMAT.search(text)):
+            try:
+                return _from_table((table_from_json if is_json else read_table)(text, intake.settings), path, intake)
+            except NoTrials as cause:
+                intake.note("warning", path, f"is skipped: it {cause}")
+                return []
     return list(read_recorded(path, intake)) if ours[1] == FORMAT else []  # or the data folder's own manifest
 
 

@@ -16,7 +16,7 @@ from gensearch_study.importing.settings import ImportSettings
 USUAL_NAMES = {
     "observer": "participant participantid observer subj subject subjectid subjid prolificpid workerid person pid",
     "stimulus": "stimulus imagename image stimulusname stimulusid backgroundimage imagefile item name filename file",
-    "answer": "answer objectresponse response typed resp guess prediction labelname label",
+    "answer": "answer objectresponse h1textboxtext response typed resp guess prediction labelname label",
     "truth": "truth category trueclass truelabel correctanswer corrans target",
     "level": "level condition difficulty",
     "rt": "rt rts rtsec rtms responsetime responsetimes responsetimems reactiontime reactiontimes reactiontimems",
@@ -24,10 +24,12 @@ USUAL_NAMES = {
     "drawing": "drawing",
     "practice": "practice ispractice",
     "strokes": "strokes",
+    "mouse": "mousetrackleftbutton",
 }
 MISSING = {"", "na", "n/a", "#n/a", "nan", "none", "null", "undefined", "-", "[]"}
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50  # rows
+_END = "\0"  # no text file holds it
 
 Row = dict[str, str]
 
@@ -44,8 +46,13 @@ class Table:
         return None if text.casefold() in MISSING else text
 
 
+class NoTrials(InputError):
+    """A file as a session leaves it that ended before its first trial."""
+
+
 def read_table(text: str, settings: ImportSettings) -> Table:
     csv.field_size_limit(MAX_FILE_BYTES)
+    text = text.replace("\ufeff", "")  # joined files keep each one's mark
     widest: list[str] = []
     for separator in _SEPARATORS:
         rows = _rows(text, separator)
@@ -54,7 +61,8 @@ def read_table(text: str, settings: ImportSettings) -> Table:
             if "strokes" in columns or ("stimulus" in columns and columns.keys() & {"answer", "drawing", "mouse"}):
                 return table_of(header, list(_named(rows, header, columns)), settings)
             widest = max(widest, header, key=len)
-    raise InputError(
+    from_a_session = {"psychopyversion", "trialtype"} & set(map(plain, widest))
+    raise (NoTrials if from_a_session else InputError)(
         f"needs a stimulus and an answer column, and has {', '.join(widest):.150}; "
         "name them under [columns] in a --settings file"
     )
@@ -108,10 +116,13 @@ def seconds(text: str | None, in_ms: bool) -> float | None:
 
 
 def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+    """Each row with its first line. A quote that is never closed would swallow the rest, and so the end mark."""
+    lines = itertools.chain(io.StringIO(text, newline=None), ["\n", _END])
+    reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True), 1
     for row in reader:
-        if any(cells := [cell.strip() for cell in row]):
-            yield reader.line_num, cells
+        if row != [_END] and any(cells := [cell.strip() for cell in row]):
+            yield line, cells
+        line = reader.line_num + 1
 
 
 def _named(
@@ -121,6 +132,8 @@ def _named(
         raise InputError(f"has two columns named {twice}; keep one")
     width = max(place for place, name in enumerate(header, 1) if name)
     for line, cells in rows:
+        if cells[-1].endswith(_END):
+            raise InputError(f"line {line} opens a quote that is never closed; is the file cut off?")
         if any(cells[width:]):
             raise InputError(f"line {line} has more cells than the header; does a cell hold the separator?")
         if cells != header:  # joined files repeat it

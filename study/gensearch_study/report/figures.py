@@ -61,7 +61,8 @@ def confusion(figure: Figure, comparison: Comparison) -> None:
 
 def agreement(figure: Figure, comparison: Comparison) -> None:
     """The model's agreement with the participants (blue), beside the participants' own (orange) and the controls
-    (grey), with 95% intervals."""
+    (grey), with 95% intervals. Resampling adds noise to a matrix, so those of the confusion correlation and RSA lean
+    low."""
     rows = comparison.summary[comparison.summary.index.str.contains("confusion|consistency|iou|rsa")]
     figure.set_figheight(0.7 + 0.25 * len(rows))
     axes = figure.subplots()
@@ -146,8 +147,24 @@ def similarity(figure: Figure, comparison: Comparison) -> None:
     figure.colorbar(image, ax=panels, label="Dissimilarity", shrink=0.8)
 
 
+def fitted_settings(figure: Figure, comparison: Comparison) -> None:
+    """The energy distance to the participants on the fitting stimuli, with 95% intervals, for at most the 24 best
+    settings. Those in blue cannot be told from the best. Every other figure uses only the held-out stimuli."""
+    table, axes = comparison.tables["fit_grid"].head(24), figure.subplots()
+    settings = table.drop(columns=["distance", "low", "high", "rival"])
+    figure.set_figheight(1.1 + 0.22 * len(table))
+    colours = [COLOURS["model" if rival else "control"] for rival in table.rival]
+    axes.hlines(table.index, table.low, table.high, colours, linewidth=1.6, alpha=0.7)
+    axes.scatter(table.distance, table.index, 25, colours)
+    axes.set_yticks(table.index, settings.astype(str).agg(", ".join, axis=1))
+    axes.axvline(0, color="black", linewidth=0.6)
+    axes.set(ylim=(len(table) - 0.4, -0.6), xlabel="Distance to the participants")
+    axes.set_title(", ".join(settings), loc="left", fontsize=9)
+
+
 # For each figure: its title, and its tables. It is drawn if any of them exists.
 FIGURES: dict[Callable[[Figure, Comparison], None], tuple[str, tuple[str, ...]]] = {
+    fitted_settings: ("Fitted settings", ("fit_grid", "fit_held_out")),
     accuracy: ("Accuracy", ("accuracy_by_level", "accuracy_by_class")),
     confusion: ("Confusion matrices", ("confusion_people", "confusion_model")),
     agreement: ("Agreement", ("confusion_people", "iou_by_stimulus")),

@@ -7,10 +7,13 @@ from typing import Any
 
 from gensearch_core import __version__
 from gensearch_core.solution import Solution
+from gensearch_core.spec import SearchSpec
 from gensearch_study.statistics.compare import Comparison
 from gensearch_study.statistics.rsa import MOST_RESAMPLES, MOST_STIMULI
 from gensearch_study.study import Study
 from gensearch_study.trials import NO_ANSWER, OTHER
+
+TOLD = ("generator", "method", "fitness", "population", "generations", "warm_start")  # in words
 
 
 def methods(comparison: Comparison) -> str:
@@ -27,12 +30,19 @@ def search_methods(runs: dict[str, list[Solution]]) -> str:
     start = f"the best of {spec.warm_start:,} stored candidates" if spec.warm_start else "random candidates"
     length = f"{spec.gradient_steps:,} steps" if spec.method == "gradient" else f"{spec.generations} generations"
     libraries = ", ".join(f"{name} {number}" for name, number in made.libraries.items())
+    usual = asdict(SearchSpec())
+    changed = [f"{name} = {value}" for name, value in asdict(spec).items() if name not in TOLD and value != usual[name]]
+    others = f"Its other settings were the defaults{', except ' * bool(changed)}{', '.join(changed)}."
     return (
         f"GenSearch {made.version} solved each stimulus with the {spec.generator} generator of its {made.model} model "
         f"(weights {made.weights_hash[:12]}), the {spec.method} method and the {spec.fitness} fitness, with a "
         f"population of {spec.population:,} for {length}, starting from {start} ({', '.join(runs)}). "
-        f"It ran on {made.hardware}, with {libraries}."
+        f"{others} It ran on {made.hardware}, with {libraries}."
     )
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def search_settings(runs: dict[str, list[Solution]]) -> dict[str, Any]:
@@ -41,17 +51,18 @@ def search_settings(runs: dict[str, list[Solution]]) -> dict[str, Any]:
 
 def _participants(study: Study) -> Iterator[str]:
     people = study.people
-    who = "simulated participants" if study.simulated else "participants"
+    who = counted(people.observer.nunique(), "simulated participant" if study.simulated else "participant")
     levels = ", ".join(sorted(people.level.dropna().unique(), key=lambda level: level.zfill(9)))
     yield (
-        f"The analysis holds {len(people):,} trials by {people.observer.nunique():,} {who} on "
+        f"The analysis holds {len(people):,} trials by {who} on "
         f"{people.stimulus.nunique():,} stimuli ({len(study.classes)} classes{levels and f'; level {levels}'})."
     )
     for rule in study.exclusions.itertuples():
-        yield f"The rule {rule.rule} excluded {rule.trials:,} trials, including {rule.participants} whole participants."
+        whole = f", all those of {counted(rule.participants, 'participant')} among them" if rule.participants else ""
+        yield f"The rule {rule.rule} excluded {counted(rule.trials, 'trial')}{whole}."
     if study.exclusions.empty:
         yield "No exclusion rule was applied."
-    if people.answer.notna().any():
+    if people.correct.notna().any():
         other, none = ((people.answer == kind).sum() for kind in (OTHER, NO_ANSWER))
         yield f"Answers that matched no class ({other:,}) and missing answers ({none:,}) counted as wrong."
 

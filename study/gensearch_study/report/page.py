@@ -16,7 +16,7 @@ from gensearch_core.solution import Failure
 from gensearch_core.storage import write_atomically
 from gensearch_study.files import write_table
 from gensearch_study.report.figures import plates
-from gensearch_study.report.methods import methods, search_methods, search_settings
+from gensearch_study.report.methods import counted, methods, search_methods, search_settings
 from gensearch_study.report.scenes import scenes
 from gensearch_study.statistics.compare import Comparison
 from gensearch_study.stimuli import Stimuli
@@ -114,6 +114,7 @@ def _renewed_folder(path: Path, names: list[str]) -> Path:
 
 def _write_page(path: Path, **fields: Any) -> None:
     pages = Environment(loader=PackageLoader(__package__, "web"), autoescape=True, undefined=StrictUndefined)
+    pages.globals["counted"] = counted
     pages.filters["figure"] = lambda value: "" if math.isnan(value) else f"{value:.3f}".replace("-", "\N{MINUS SIGN}")
     pages.filters["base64"] = lambda content: base64.b64encode(content).decode()
     path.parent.mkdir(parents=True, exist_ok=True)

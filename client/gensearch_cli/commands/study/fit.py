@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gensearch_cli.commands.study._people import add_people_flags, print_comparison, say_unmatched
-from gensearch_cli.output import print_json
+from gensearch_cli.output import print_json, say
 from gensearch_cli.search_flags import _value, add_device_flag, add_search_flags, spec_from
 from gensearch_core.errors import InputError
 
@@ -48,6 +48,8 @@ def run(args: argparse.Namespace) -> int:
     stimuli = replace(read_stimuli(args.stimuli), class_names=load_model(args.model).class_names)
     study = load_study(args.humans, stimuli=stimuli, settings=args.settings)
     say_unmatched(study)
+    if base.warm_start and "warm_start" not in grid:
+        say("The warm start hides most of the settings' effect; --set warm_start=0 turns it off.")
     options = {"runs": args.runs, "held_out": args.held_out, "seed": args.seed}
     with Solver(args.device) as solver, ProgressBar("settings", count) as bar:
         found = fit(study, solver, args.model, grid, base, progress=bar.update, **options)
@@ -58,7 +60,8 @@ def run(args: argparse.Namespace) -> int:
     else:
         _print_fit(found)
     if args.report:
-        write_report(found.comparison, args.report)
+        folder = write_report(found.comparison, args.report)
+        say(f"The report is {args.report}; its figures and tables are in {folder}")
     return 0
 
 
@@ -73,7 +76,8 @@ def _print_fit(found: "Fit") -> None:
     figure = "{:.3f}".format
     print(f"Distance to the participants on {len(found.fitting_stimuli)} stimuli, with 95% intervals. 0 is a match.")
     print("A rival cannot be told from the best.\n")
-    print(found.grid.replace({"rival": {True: "yes", False: ""}}).to_string(index=False, float_format=figure))
+    marks = ["best", *("yes" if rival else "" for rival in found.grid.rival[1:])]
+    print(found.grid.assign(rival=marks).to_string(index=False, float_format=figure))
     print("\nBest:", *(f"--set {name}={value}" for name, value in found.settings.items()))
     print(f"\nOn {len(found.held_out_stimuli)} held-out stimuli\n")
     print(found.held_out.to_string(index=False, float_format=figure), end="\n\n")
