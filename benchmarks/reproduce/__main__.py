@@ -46,6 +46,12 @@ def _draw_summaries(results: Results, folder: Path) -> None:
     figures.save(
         figures.accuracy_curves({"Level": levels, "Population": sizes}, ("Population",)), folder / "curves.png"
     )
+    searches = ("bank alone", "fast", "default", "thorough")
+    timed = {
+        name: {search: results[search, key, 11] for search in searches} | {"paper": results["paper", key]}
+        for key, name in DATASETS.items()
+    }
+    figures.save(figures.accuracy_against_time(timed), folder / "accuracy-time.png")
 
 
 def _draw_examples(results: Results, trial: Trial, solver: Solver, folder: Path) -> None:

@@ -1,5 +1,6 @@
 """The page's pictures."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -36,9 +37,7 @@ def accuracy_curves(panels: dict[str, dict[str, dict[float, Outcomes]]], logarit
     figure = Figure((5 * len(panels), 3.4), layout="constrained")
     for axes, (quantity, curves) in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True):
         for name, points in curves.items():
-            values = np.array([100 * outcomes.correct.mean() for outcomes in points.values()])
-            errors = np.abs(100 * np.array([interval(outcomes) for outcomes in points.values()]).T - values)
-            axes.errorbar(list(points), values, errors, marker="o", capsize=3, label=name)
+            axes.errorbar(list(points), *_with_errors(points.values()), marker="o", capsize=3, label=name)
         axes.axhline(10, color="grey", linestyle=":", label="Chance")
         axes.set(xlabel=quantity, ylabel="Accuracy (%)", ylim=(0, 102))
         if quantity in logarithmic:
@@ -49,6 +48,28 @@ def accuracy_curves(panels: dict[str, dict[str, dict[float, Outcomes]]], logarit
             axes.minorticks_off()
         axes.legend(fontsize=8, loc="lower left", bbox_to_anchor=(0, 0.11))
     return figure
+
+
+def accuracy_against_time(panels: dict[str, dict[str, Outcomes]]) -> Figure:
+    figure = Figure((5 * len(panels), 3.4), layout="constrained")
+    for axes, (title, searches) in zip(figure.subplots(1, len(panels), sharey=True), panels.items(), strict=True):
+        for name, outcomes in searches.items():
+            seconds, (value, errors) = outcomes["core_seconds"].mean(), _with_errors([outcomes])
+            axes.errorbar(seconds, value, errors, marker="o", capsize=3, color="C1" if name == "paper" else "C0")
+            label = f"{name}\nn = {len(outcomes)}"
+            axes.annotate(
+                label, (seconds, value[0]), (-6, -4), textcoords="offset points", ha="right", va="top", size=8
+            )
+        axes.set(title=f"{title}, level 11", xlabel="Core-seconds for one constellation", xscale="log")
+        axes.set(xlim=(0.003, 10), ylim=(40, 100))
+        axes.xaxis.set_major_formatter("{x:g}")
+    figure.axes[0].set_ylabel("Accuracy (%)")
+    return figure
+
+
+def _with_errors(points: Collection[Outcomes]) -> tuple[np.ndarray, np.ndarray]:
+    values = np.array([100 * outcomes.correct.mean() for outcomes in points])
+    return values, np.abs(100 * np.array([interval(outcomes) for outcomes in points]).T - values)
 
 
 def changing_minds(solutions: list[Solution]) -> Figure:

@@ -10,6 +10,7 @@ DATASETS = {"mnist": "MNIST", "fashion": "Fashion-MNIST"}
 LEVELS = (9, 11, 13, 15, 17)
 POPULATIONS = (50, 100, 250, 1_000)
 FITNESSES = ("count", "chain", "likelihood")
+BANK_ALONE = {"population": 60, "generations": 0}
 
 PAPER = PRESETS["paper"].with_settings(pool=1)  # the pool is only reported, and classifying it takes time
 # What the authors' code does for Fashion-MNIST, unlike their text.
@@ -41,6 +42,7 @@ def solver_trials() -> dict[tuple, Trial]:
             )
         for level in (11, 17):
             trials["fast", dataset, level] = Trial(Stimuli(dataset, level), 500, PRESETS["fast"])
+        trials["bank alone", dataset, 11] = Trial(Stimuli(dataset), 500, default.with_settings(**BANK_ALONE))
         trials["thorough", dataset, 11] = Trial(Stimuli(dataset), 100, PRESETS["thorough"])
         trials["jittered", dataset] = Trial(Stimuli(dataset, kind="jittered"), 100, default)
         for level in (11, 17):

@@ -1,12 +1,13 @@
 """Print the table of docs/performance.md. Each figure is a median, with the least and the most of the rounds."""
 
 import argparse
+from collections.abc import Iterable
+from itertools import chain
 
 import torch
 
-from benchmarks.speed.kernels import kernel_rows
 from benchmarks.speed.searches import cpu_rows, gpu_rows, limit_rows, stage_rows
-from benchmarks.speed.service import service_rows
+from benchmarks.speed.timing import Row
 from gensearch import Solver
 from gensearch.devices import gpu_count, hardware_name, usable_cores, use_one_thread
 
@@ -20,20 +21,28 @@ def main() -> None:
     args = parser.parse_args()
     use_one_thread()
     gpu = torch.device("cuda:0") if gpu_count() else None
-    parts = {
-        "kernels": [kernel_rows(args.rounds, gpu)],
-        "searches": [cpu_rows(args.rounds), stage_rows(Solver("cpu", cores=1), "CPU", 2), limit_rows(args.rounds)],
-        "gpu": [gpu_rows(args.rounds) if gpu else [("GPU rows", "not measured: no GPU")]],
-        "service": [service_rows(args.rounds)],
-    }
     hardware = f"{hardware_name(torch.device('cpu'))}, {usable_cores()} cores" + (
         f", {hardware_name(gpu)}" if gpu else ""
     )
     print(f"| Measure | {hardware}, {args.rounds} rounds |\n|---|---|")
     for part in args.only:
-        for rows in parts[part]:
-            for measure, result in rows:
-                print(f"| {measure} | {result} |", flush=True)
+        for measure, result in _rows(part, args.rounds, gpu):
+            print(f"| {measure} | {result} |", flush=True)
+
+
+def _rows(part: str, rounds: int, gpu: torch.device | None) -> Iterable[Row]:
+    """Each part imports its own rivals, so `--only gpu` runs wherever the solver does."""
+    if part == "kernels":
+        from benchmarks.speed.kernels import kernel_rows
+
+        return kernel_rows(rounds, gpu)
+    if part == "service":
+        from benchmarks.speed.service import service_rows
+
+        return service_rows(rounds)
+    if part == "searches":
+        return chain(cpu_rows(rounds), stage_rows(Solver("cpu", cores=1), "CPU", 2), limit_rows(rounds))
+    return gpu_rows(rounds) if gpu else [("GPU rows", "not measured: no GPU")]
 
 
 if __name__ == "__main__":

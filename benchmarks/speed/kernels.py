@@ -8,21 +8,13 @@ import torch
 
 from benchmarks.speed.baselines import kornia_outlines
 from benchmarks.speed.timing import Row, Timings, side_by_side
-from benchmarks.speed.workload import CPU, constellations, images
+from benchmarks.speed.workload import CPU, UNIT, constellations, images, unit_task
 from gensearch.fitness import Scene
 from gensearch.layout import Layout
 from gensearch.outlines import cpu, opencv
 from gensearch.outlines.measurement import Twin
 from gensearch_core.outline import CANNY, outline_of
 from gensearch_core.spec import SearchSpec
-
-UNIT = "OpenCV's resize, blur and Canny alone: the unit"
-
-
-def unit_task(count: int = 1_000, model: str = "mnist") -> int:
-    for image in images(count, model).numpy():
-        outline_of(image)
-    return count
 
 
 def measuring(twin: Twin, device: torch.device, count: int, model: str):

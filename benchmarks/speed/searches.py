@@ -10,10 +10,8 @@ from unittest.mock import patch
 import numpy as np
 import torch
 
-from benchmarks.speed.baselines import paper_search
-from benchmarks.speed.kernels import UNIT, unit_task
 from benchmarks.speed.timing import Row, side_by_side, with_spread
-from benchmarks.speed.workload import constellations, solve_all
+from benchmarks.speed.workload import UNIT, constellations, solve_all, unit_task
 from gensearch import Solver
 from gensearch.backend import Backend
 from gensearch.bank import Bank
@@ -25,6 +23,8 @@ from gensearch_models.model import load_model
 
 
 def cpu_rows(rounds: int) -> Iterator[Row]:
+    from benchmarks.speed.baselines import paper_search
+
     one, generator = Solver("cpu", cores=1), load_model("mnist").generator("plain")
     baseline, paper, default = "The baseline: PyGAD, eager torch, OpenCV", "`paper` preset", "`default` preset"
     tasks = {

@@ -8,9 +8,11 @@ import torch
 from gensearch import Constellation, Failure, make_constellation
 from gensearch.backend import Backend
 from gensearch_core.api import SolverApi
+from gensearch_core.outline import outline_of
 from gensearch_models.model import load_model
 
 CPU = torch.device("cpu")
+UNIT = "OpenCV's resize, blur and Canny alone: the unit"
 
 
 @cache
@@ -23,6 +25,12 @@ def images(count: int, model: str = "mnist") -> torch.Tensor:
 def constellations(count: int) -> list[Constellation]:
     random = np.random.default_rng(0)
     return [make_constellation(image, rng=random, name=str(row)) for row, image in enumerate(images(count).numpy())]
+
+
+def unit_task(count: int = 1_000, model: str = "mnist") -> int:
+    for image in images(count, model).numpy():
+        outline_of(image)
+    return count
 
 
 def solve_all(solver: SolverApi, count: int, **options: object) -> int:
