@@ -78,17 +78,21 @@ class AsyncClient:
     ) -> AsyncGenerator[Solution | Failure, None]:
         exchange = messages.SetExchange(read_all(sources), model, resolve_spec(preset, **settings), checked_seed(seed))
         call, window = await async_call(self._connection, self._open_set, exchange.opening)
+        # Writing can block until the server's replies are read, so it has a task of its own.
+        outgoing = asyncio.Queue[pb.SolveSetRequest]()
+        writer = asyncio.create_task(_write_all(call, outgoing))
         try:
             with self._connection.errors():
                 while True:
                     for request in await asyncio.to_thread(exchange.requests, window):
-                        await _write(call, request)
+                        outgoing.put_nowait(request)
                     if not exchange.unanswered:
                         return
                     item = exchange.unanswered.popleft()
                     yield item if isinstance(item, Failure) else exchange.result(item, await call.read() or None)
         finally:
             call.cancel()
+            writer.cancel()
 
     async def list_models(self) -> list[messages.ModelInfo]:
         return messages.models_of(await async_call(self._connection, self._stub.ListModels, pb.ListModelsRequest()))
@@ -116,6 +120,11 @@ class AsyncClient:
         except BaseException:
             call.cancel()
             raise
+
+
+async def _write_all(call: Any, outgoing: asyncio.Queue[pb.SolveSetRequest]) -> None:
+    while True:
+        await _write(call, await outgoing.get())
 
 
 async def _write(call: Any, request: pb.SolveSetRequest) -> None:

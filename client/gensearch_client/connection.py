@@ -13,7 +13,7 @@ from typing import Any
 import grpc
 
 from gensearch_core.errors import GenSearchError, InputError
-from gensearch_proto.errors import CODES, BusyError, UnavailableError
+from gensearch_proto.errors import CODES, BusyError, StalledError, UnavailableError
 from gensearch_proto.transport import (
     CLIENT_OPTIONS,
     DEFAULT_PORT,
@@ -84,7 +84,8 @@ class Backoff:
 
     def seconds_after(self, error: GenSearchError) -> float:
         """Raises the error if it is not worth another try."""
-        was_lost = isinstance(error, UnavailableError) and self._reconnects and self._connection.has_connected
+        is_cut_off = isinstance(error, UnavailableError | StalledError)  # a server drops a watcher that reads slowly
+        was_lost = is_cut_off and self._reconnects and self._connection.has_connected
         if not (was_lost or isinstance(error, BusyError)) or self._connection.patience <= 0:
             raise error
         if self._since is None:

@@ -27,6 +27,7 @@ CLIENT_OPTIONS = [
     ("grpc.max_receive_message_length", -1),  # a set's result holds a whole history
     ("grpc.enable_http_proxy", 0),  # gRPC would send even 127.0.0.1 through http_proxy
     ("grpc.max_reconnect_backoff_ms", 3_000),  # or a restarted server could go unnoticed for two minutes
+    ("grpc.use_local_subchannel_pool", 1),  # or a new client would inherit another's connection, and its back-off
 ]
 
 
