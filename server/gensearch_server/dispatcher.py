@@ -21,7 +21,7 @@ class Dispatcher:
     def __init__(self) -> None:
         self.seats: list[Seat] = []
         self._waiting = {kind: Line() for kind in KINDS}
-        self._suspects = Line()  # searches that must run alone
+        self._suspects = {urgent: Line() for urgent in (True, False)}  # searches that must run alone
         self._keys = itertools.count()
 
     @property
@@ -31,7 +31,7 @@ class Dispatcher:
 
     @property
     def waiting(self) -> int:
-        return len(self._suspects) + sum(map(len, self._waiting.values()))
+        return sum(map(len, (*self._suspects.values(), *self._waiting.values())))
 
     def submit(self, order: Order) -> Ticket:
         """Whoever submits a search must cancel it when they stop listening."""
@@ -83,7 +83,7 @@ class Dispatcher:
         self._assign()
 
     def _line(self, ticket: Ticket) -> Line:
-        return self._suspects if ticket.runs_alone else self._waiting[ticket.order.kind]
+        return self._suspects[ticket.order.urgent] if ticket.runs_alone else self._waiting[ticket.order.kind]
 
     def _retry(self, ticket: Ticket, fault: Fault) -> None:
         ticket.failures += 1
@@ -101,13 +101,18 @@ class Dispatcher:
         line.move_to_end(ticket, last=False)
 
     def _assign(self) -> None:
-        # A suspect clears a worker: waiting for one to empty could take as long as the slowest search.
-        while self._suspects and (seats := [seat for seat in self.seats if not seat.is_reserved]):
+        for urgent in (True, False):
+            self._isolate_suspects(urgent)
+            for kind, line in self._waiting.items():
+                while kind.urgent == urgent and line and (seats := [seat for seat in self.seats if seat.accepts(kind)]):
+                    min(seats, key=lambda seat: seat.burden(kind)).give(line.popitem(last=False)[0])
+
+    def _isolate_suspects(self, urgent: bool) -> None:
+        """A suspect clears a worker: waiting for one to empty could take as long as the slowest search."""
+        suspects = self._suspects[urgent]
+        while suspects and (seats := [seat for seat in self.seats if seat.can_be_cleared(urgent)]):
             seat = min(seats, key=lambda seat: sum(load for kind, load in seat.loads.items() if kind.slow))
             for other in reversed(list(seat.held.values())):
                 seat.recall(other)
                 self._put_back(other)
-            seat.give(self._suspects.popitem(last=False)[0])
-        for kind, line in self._waiting.items():
-            while line and (seats := [seat for seat in self.seats if seat.accepts(kind)]):
-                min(seats, key=lambda seat: seat.burden(kind)).give(line.popitem(last=False)[0])
+            seat.give(suspects.popitem(last=False)[0])

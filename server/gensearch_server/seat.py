@@ -50,6 +50,10 @@ class Seat:
     def accepts(self, kind: Kind) -> bool:
         return not self.is_reserved and self.loads[kind] < self.room
 
+    def can_be_cleared(self, for_urgent: bool) -> bool:
+        """An urgent search makes way only for another."""
+        return not self.is_reserved and (for_urgent or not any(self.loads[kind] for kind in KINDS if kind.urgent))
+
     def burden(self, kind: Kind) -> tuple[int, ...]:
         """What a new search would compete with. Urgent searches pause the others of their lane, so they weigh most."""
         own_lane = self.loads[Kind(kind.slow, True)], self.loads[Kind(kind.slow, False)]

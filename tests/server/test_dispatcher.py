@@ -70,6 +70,17 @@ def test_a_suspect_clears_a_worker_at_no_cost_to_the_others():
     assert (slow.seat, slow.failures) == (seat, 0)
 
 
+def test_an_urgent_search_waits_for_one_of_a_sets_suspects_and_not_for_all():
+    dispatcher = Dispatcher()
+    first, second = dispatcher.submit(order()), dispatcher.submit(order())
+    for _ in range(2):
+        dispatcher.leave(dispatcher.join(1), "killed")
+    seat, urgent = dispatcher.join(1), dispatcher.submit(order(urgent=True))
+    for ticket in (first, urgent, second):
+        assert list(seat.held.values()) == [ticket]
+        finish(dispatcher, ticket)
+
+
 def test_cancelling_tells_the_worker_and_frees_its_room():
     dispatcher = Dispatcher()
     seat = dispatcher.join(1)
