@@ -1,3 +1,4 @@
+import shutil
 import socket
 from pathlib import Path
 
@@ -6,6 +7,7 @@ import pytest
 from gensearch_cli.main import build_parser, main
 from gensearch_core.errors import InputError
 from gensearch_server.config import Config
+from gensearch_server.state import claimed_state
 
 
 @pytest.mark.parametrize(
@@ -65,6 +67,13 @@ def test_a_second_server_on_the_same_state_is_refused(server, capsys):
     assert main(["serve", "--port=0", f"--state={server.state}"]) == 1
     assert "another server is using" in capsys.readouterr().err
     assert main(["health", f"--state={server.state}"]) == 0
+
+
+def test_a_server_on_a_copy_of_a_running_servers_state_leaves_that_one_alone(tmp_path):
+    with claimed_state(tmp_path / "state") as scratch:
+        with claimed_state(shutil.copytree(tmp_path / "state", tmp_path / "copy", symlinks=True)) as other:
+            assert (tmp_path / "copy" / "live").readlink() == other
+        assert scratch.is_dir()
 
 
 def test_health_fails_without_a_server(tmp_path, capsys):
