@@ -23,6 +23,8 @@ def main() -> None:
     parser.add_argument("stimuli", type=Path)
     parser.add_argument("--model", default="mnist")
     parser.add_argument("--participants", type=int, default=6)
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--held-out", type=float, default=0.5)
     args = parser.parse_args()
     stimuli, solver = read_stimuli(args.stimuli), Solver(cores=1)
     print(f"{solver.device}; {len(stimuli.constellations)} stimuli; {args.participants} simulated participants")
@@ -37,10 +39,11 @@ def main() -> None:
             study = load_study(folder, stimuli=stimuli)
         # Every fit runs the same grid on the same stimuli, so it is solved once.
         with patch.object(solver, "solve_set", lambda items, model, **options: solved(tuple(items), model, **options)):
-            found = fit(study, solver, args.model, GRID, BASE)
+            found = fit(study, solver, args.model, GRID, BASE, runs=args.runs, held_out=args.held_out)
         rank = list(found.grid[list(GRID)].itertuples(index=False, name=None)).index(hidden) + 1
         print(f"\nhidden {hidden}, found {tuple(found.settings.values())}")
         print(f"the hidden settings rank {rank} of {len(found.grid)}; rivals of the best: {found.grid.rival.sum() - 1}")
+        print("the hidden settings are the best or a rival:", found.grid.rival[rank - 1])
         print(found.held_out.round(3).to_string(index=False), flush=True)
     print(f"\n{time.process_time():.0f} s of processor time")
 

@@ -7,7 +7,7 @@ of that length would.
 import argparse
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -23,10 +23,10 @@ from tests.study.browsing import chromium
 
 
 @contextmanager
-def timed(title: str) -> Iterator[None]:
-    wall, processor = time.perf_counter(), time.process_time()
+def timed(title: str, processor_clock: Callable[[], float] = time.process_time) -> Iterator[None]:
+    wall, processor = time.perf_counter(), processor_clock()
     yield
-    print(f"{title}: {time.perf_counter() - wall:.2f} s ({time.process_time() - processor:.1f} s of this process)")
+    print(f"{title}: {time.perf_counter() - wall:.2f} s ({processor_clock() - processor:.2f} s of processor time)")
 
 
 def main() -> None:
@@ -52,12 +52,20 @@ def main() -> None:
         print(f"size: {report.stat().st_size / 1e6:.1f} MB")
         with chromium() as browser:
             page = browser.new_page()
-            with timed("opening, until the first stimulus is drawn"):
+            tools = page.context.new_cdp_session(page)
+            tools.send("Performance.enable")
+
+            def page_seconds() -> float:
+                metrics = tools.send("Performance.getMetrics")["metrics"]
+                return next(metric["value"] for metric in metrics if metric["name"] == "ProcessTime")
+
+            with timed("opening, until the first stimulus is drawn", page_seconds):
                 page.goto(report.as_uri())
                 page.wait_for_selector("#viewer[data-shown='0']")
-            with timed("ten further stimuli"):
+            page.locator("#people").scroll_into_view_if_needed()
+            with timed("ten further stimuli", page_seconds):
                 for index in range(1, 11):
-                    page.evaluate("index => choose(index)", index)
+                    page.evaluate("index => choose(index).then(() => new Promise(requestAnimationFrame))", index)
 
 
 if __name__ == "__main__":

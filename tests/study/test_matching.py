@@ -53,6 +53,13 @@ def test_classes_that_differ_in_case_or_punctuation_stay_apart():
     assert list(map(Folding(["b", "B", "+", "="], {}), "bB+=")) == list("bB+=")
 
 
+@pytest.mark.parametrize("name", ["1", OTHER])
+def test_a_class_named_twice_is_refused(tmp_path, name):
+    (tmp_path / "import.toml").write_text(f'classes = ["1", "{name}"]')
+    with pytest.raises(InputError, match=r"classes: .* is already there"):
+        load_study(tmp_path, settings=tmp_path / "import.toml")
+
+
 def test_a_true_class_outside_the_stated_ones_is_listed(tmp_path, stimuli):
     assert notes(load(tmp_path, stimuli, PLAIN, classes=["1", "7"]), "truth") == ["2 is not one of the classes"]
 

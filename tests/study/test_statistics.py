@@ -2,11 +2,13 @@
 
 import itertools
 
+import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
 from scipy.spatial.distance import pdist
 from scipy.stats import pearsonr, spearmanr
 
@@ -14,6 +16,8 @@ from gensearch_core.constellation import Constellation
 from gensearch_core.iou import covered_by, overlap
 from gensearch_core.solution import Generation
 from gensearch_study import NO_ANSWER, OTHER, Stroke, Study, Trial, compare, trial_table
+from gensearch_study.report.figures import WIDTH, confusion
+from gensearch_study.report.style import RC
 from gensearch_study.statistics.bootstrap import Sample
 from gensearch_study.statistics.timing import covered_over_time
 from gensearch_study.stimuli import Stimuli
@@ -72,7 +76,7 @@ def plain_measures(study, persons, names):
     def counts(table):
         return np.array([[((table.truth == t) & (table.answer == a)).sum() for a in CLASSES] for t in CLASSES])
 
-    def confusion(a, b, cells=True):
+    def correlation(a, b, cells=True):
         used = (a + b > 0) & cells
         return pearsonr(a[used], b[used])[0]
 
@@ -90,10 +94,12 @@ def plain_measures(study, persons, names):
         "iou_dots": np.mean([iou("model", person, "iou_dots") for person in persons]),
         "iou_mistakes": np.mean([iou("model", person, "iou_mistakes") for person in persons]),
         "human_iou_dots": np.mean([iou(*pair, "iou_dots") for pair in pairs]),
-        "confusion_correlation": confusion(counts(model), counts(pooled)),
-        "confusion_correlation_perfect": confusion(counts(model.assign(answer=model.truth)), counts(pooled)),
-        "confusion_correlation_off_diagonal": confusion(counts(model), counts(pooled), np.eye(4) == 0),
-        "human_confusion_correlation": np.mean([confusion(counts(rows[one]), counts(others[one])) for one in persons]),
+        "confusion_correlation": correlation(counts(model), counts(pooled)),
+        "confusion_correlation_perfect": correlation(counts(model.assign(answer=model.truth)), counts(pooled)),
+        "confusion_correlation_off_diagonal": correlation(counts(model), counts(pooled), np.eye(4) == 0),
+        "human_confusion_correlation": np.mean(
+            [correlation(counts(rows[one]), counts(others[one])) for one in persons]
+        ),
         "rsa_answers": spearmanr(dissimilarities(model), dissimilarities(pooled), nan_policy="omit")[0],
         "rt_convergence_pearson": model.converged_at.corr(times.reset_index(drop=True)),
         "rt_convergence_spearman": spearmanr(model.converged_at, times, nan_policy="omit")[0],
@@ -161,6 +167,22 @@ def test_the_last_moment_covers_what_the_drawing_covers(lines):
     strokes = tuple(Stroke(np.array(line), 9 * n + np.arange(len(line)) / 3) for n, line in enumerate(lines))
     last = covered_over_time(strokes, stimulus.dots)[-1]
     assert np.flatnonzero(last).tolist() == covered_by([stroke.points for stroke in strokes], stimulus).tolist()
+
+
+def test_a_measure_that_most_resamples_lack_has_no_interval():
+    people, model = (
+        trial_table(Trial("p", str(at), answer=said) for at, said in enumerate(answers)) for answers in ("abb", "aab")
+    )
+    found = compare(Study(people, model, ("a", "b")), 100).summary.loc["rsa_answers"]
+    assert found.value == pytest.approx(-0.5) and np.isnan(found.low)
+
+
+def test_the_confusion_figures_heading_is_clear_of_its_titles(study):
+    with matplotlib.rc_context(RC):
+        figure = Figure((WIDTH, 3.1))
+        confusion(figure, compare(study, 0))
+        figure.draw_without_rendering()
+    assert all(axes.title.get_window_extent().y1 < figure.texts[0].get_window_extent().y0 for axes in figure.axes)
 
 
 def test_undos_in_a_row_are_one_switch():

@@ -1,10 +1,12 @@
 """What the user states about their files: columns, geometry, synonyms and exclusion rules."""
 
+from collections import Counter
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import Field, PositiveFloat, field_validator, model_validator
 
 from gensearch_study.files import Checked
+from gensearch_study.trials import NO_ANSWER, OTHER
 
 Role = Literal["observer", "stimulus", "answer", "truth", "level", "rt", "confidence", "drawing", "practice", "mouse"]
 Units = Literal["height", "norm", "pix"]
@@ -47,3 +49,11 @@ class ImportSettings(Checked):
     jspsych: JsPsychGeometry = JsPsychGeometry()
     synonyms: dict[str, list[str]] = Field(default_factory=dict)
     exclude: Exclusions = Exclusions()
+
+    @field_validator("classes")
+    @classmethod
+    def _distinct(cls, classes: list[str]) -> list[str]:
+        for name, count in Counter([*classes, OTHER, NO_ANSWER]).items():
+            if count > 1:
+                raise ValueError(f"{name} is already there; name it once")
+        return classes

@@ -18,7 +18,7 @@ WIDTH = 8.5  # inches
 
 
 def accuracy(figure: Figure, comparison: Comparison) -> None:
-    """The share of right answers, with 95% intervals. No answer counts as wrong."""
+    """The share of right answers, with 95% intervals. A missing answer counts as wrong."""
     tables = {
         by: table for by in ("level", "class") if (table := comparison.tables.get(f"accuracy_by_{by}")) is not None
     }
@@ -40,13 +40,15 @@ def accuracy(figure: Figure, comparison: Comparison) -> None:
 
 def confusion(figure: Figure, comparison: Comparison) -> None:
     """Counts of answers, shaded by their share of the row. The matrices' correlation mostly rewards accuracy,
-    so read it beside its two controls."""
+    so read it beside its two controls. Several runs of the model are pooled in the matrix, but correlated one by
+    one."""
     figure.set_figheight(4.4)
     for axes, (side, name) in zip(figure.subplots(1, 2), _sides(comparison).items(), strict=True):
         table = comparison.tables[f"confusion_{side}"].set_index("(truth)")
         counts = table.to_numpy()
         shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
-        axes.imshow(shares, cmap="Oranges" if side == "people" else "Blues", vmin=0, vmax=1, interpolation="none")
+        shades = "Oranges" if side == "people" else "Blues"
+        axes.imshow(shares, shades, aspect="auto", vmin=0, vmax=1, interpolation="none")  # or the titles collide
         for row, column in np.argwhere(counts * (len(counts) <= 20)):
             colour, size = "white" if shares[row, column] > 0.55 else "black", 7 if len(counts) < 12 else 5.5
             axes.text(column, row, counts[row, column], ha="center", va="center", color=colour, fontsize=size)
@@ -106,7 +108,8 @@ def generations(figure: Figure, comparison: Comparison) -> None:
 
 def time_course(figure: Figure, comparison: Comparison) -> None:
     """Left: the mean IOU(dots) of the ink on the screen with each generation's best candidate. Right: the generation
-    that the ink most resembles (the earliest, in a tie), averaged over trials."""
+    that the ink most resembles (the earliest, in a tie), averaged over trials. Early ink and early generations both
+    cover few dots, which alone can make the curve rise."""
     left, right = figure.subplots(1, 2, gridspec_kw={"wspace": 0.1})
     grid = comparison.tables["time_course_iou"].pivot(index="generation", columns="moment", values="iou_dots")
     mesh = left.pcolormesh(grid.columns, grid.index, grid, cmap="viridis", edgecolors="face")

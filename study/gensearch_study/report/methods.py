@@ -95,6 +95,12 @@ def _analysis(comparison: Comparison) -> Iterator[str]:
         sampled = comparison.study.people.stimulus.nunique() > MOST_STIMULI
         over = f"a seeded sample of {MOST_STIMULI} stimuli" if sampled else "the stimuli"
         yield f"RSA is the Spearman correlation of dissimilarities between {over}."
+    if "rt_convergence" in measures:
+        yield "Mean response times were correlated, over stimuli, with the generation from which the answer held."
+    if "time_course" in measures:
+        yield "At each tenth of a drawing's time, its ink was matched to the generation with the highest IOU(dots)."
+    if "human_switches" in measures:
+        yield "A switch of hypothesis was a run of erasures, or a change in the class of the model's best candidate."
     if resamples:
         fewer = f"{MOST_RESAMPLES} for RSA; " if "rsa" in measures and resamples > MOST_RESAMPLES else ""
         yield (

@@ -115,7 +115,7 @@ def _renewed_folder(path: Path, names: list[str]) -> Path:
 def _write_page(path: Path, **fields: Any) -> None:
     pages = Environment(loader=PackageLoader(__package__, "web"), autoescape=True, undefined=StrictUndefined)
     pages.globals["counted"] = counted
-    pages.filters["figure"] = lambda value: "" if math.isnan(value) else f"{value:.3f}".replace("-", "\N{MINUS SIGN}")
+    pages.filters["figure"] = lambda value: "" if math.isnan(value) else f"{value:z.3f}".replace("-", "\N{MINUS SIGN}")
     pages.filters["base64"] = lambda content: base64.b64encode(content).decode()
     path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path, pages.get_template("report.html").render(fields).encode(errors="backslashreplace"))

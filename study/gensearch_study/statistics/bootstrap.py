@@ -103,7 +103,8 @@ def estimate(draws: np.ndarray) -> dict[str, float]:
     runs = np.atleast_2d(draws)
     mean = weighted_mean(runs, np.ones_like(runs))
     resampled, seeds = mean[1:][~np.isnan(mean[1:])], runs[:, 0][~np.isnan(runs[:, 0])]
-    low, high = np.percentile(resampled, [2.5, 97.5]) if len(resampled) else (np.nan, np.nan)
+    # If most resamples have no value, the few that do are near copies of the data, and would feign precision.
+    low, high = np.percentile(resampled, [2.5, 97.5]) if 2 * len(resampled) > len(mean) - 1 else (np.nan, np.nan)
     spread = (seeds.std(ddof=1), seeds.min(), seeds.max()) if len(seeds) > 1 else (np.nan,) * 3
     names = ("value", "low", "high", "seed_sd", "seed_min", "seed_max")
     return dict(zip(names, map(float, (mean[0], low, high, *spread)), strict=True))

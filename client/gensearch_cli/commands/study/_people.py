@@ -48,9 +48,9 @@ def print_comparison(comparison: "Comparison") -> None:
     seeds = "  seed SD" if comparison.summary.seed_sd.notna().any() else ""
     print(f"\n{'':{width}}  {'value':>6}  {'95% interval':>16}{seeds}")
     for row in comparison.summary.itertuples():
-        interval = "" if math.isnan(row.low) else f"{row.low:.3f} to {row.high:.3f}"
+        interval = "" if math.isnan(row.low) else f"{row.low:z.3f} to {row.high:z.3f}"
         spread = "" if math.isnan(row.seed_sd) else f"{row.seed_sd:.3f}"
-        print(f"{row.title:{width}}  {row.value:6.3f}  {interval:>16}  {spread:>7}".rstrip())
+        print(f"{row.title:{width}}  {row.value:z6.3f}  {interval:>16}  {spread:>7}".rstrip())
     if comparison.left_out:
         print("\nLeft out")
     for title, reason in comparison.left_out.items():
