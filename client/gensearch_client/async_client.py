@@ -79,7 +79,7 @@ class AsyncClient:
         exchange = messages.SetExchange(read_all(sources), model, resolve_spec(preset, **settings), checked_seed(seed))
         call, window = await async_call(self._connection, self._open_set, exchange.opening)
         # Writing can block until the server's replies are read, so it has a task of its own.
-        outgoing = asyncio.Queue[pb.SolveSetRequest]()
+        outgoing = asyncio.Queue[pb.SolveSetRequest | None]()
         writer = asyncio.create_task(_write_all(call, outgoing))
         try:
             with self._connection.errors():
@@ -89,7 +89,11 @@ class AsyncClient:
                     if not exchange.unanswered:
                         return
                     item = exchange.unanswered.popleft()
-                    yield item if isinstance(item, Failure) else exchange.result(item, await call.read() or None)
+                    result = item if isinstance(item, Failure) else exchange.result(item, await call.read() or None)
+                    if not exchange.unanswered:  # the last: end the call now, or the server would log it as cancelled
+                        outgoing.put_nowait(None)
+                        await call.code()
+                    yield result
         finally:
             call.cancel()
             writer.cancel()
@@ -122,9 +126,10 @@ class AsyncClient:
             raise
 
 
-async def _write_all(call: Any, outgoing: asyncio.Queue[pb.SolveSetRequest]) -> None:
-    while True:
-        await _write(call, await outgoing.get())
+async def _write_all(call: Any, outgoing: asyncio.Queue[pb.SolveSetRequest | None]) -> None:
+    while (request := await outgoing.get()) is not None:
+        await _write(call, request)
+    await call.done_writing()
 
 
 async def _write(call: Any, request: pb.SolveSetRequest) -> None:

@@ -79,7 +79,11 @@ class Client(SolverApi):
                     if not exchange.unanswered:
                         return
                     item = exchange.unanswered.popleft()
-                    yield item if isinstance(item, Failure) else exchange.result(item, next(responses, None))
+                    result = item if isinstance(item, Failure) else exchange.result(item, next(responses, None))
+                    if not exchange.unanswered:  # the last: end the call now, or the server would log it as cancelled
+                        outgoing.put(None)
+                        responses.code()
+                    yield result
         finally:
             responses.cancel()
             outgoing.put(None)

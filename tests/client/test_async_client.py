@@ -1,4 +1,5 @@
 import asyncio
+from contextlib import aclosing, closing
 
 import pytest
 
@@ -43,6 +44,18 @@ def test_it_gives_what_the_blocking_client_gives(server):
         for solutions in ways:
             for solution, item in zip(solutions, items[::2], strict=True):
                 assert_same_solution(solution, client.solve(item, seed=4, **TINY))
+
+
+def test_a_finished_set_is_not_logged_as_cancelled_by_either_client(server):
+    async def scenario(client):
+        async with aclosing(client.solve_set([ring()], **TINY)) as results:
+            await anext(results)
+
+    earlier = len(server.log.read_text())
+    run(server, scenario)
+    with Client(server.address) as client, closing(client.solve_set([ring()], **TINY)) as results:
+        next(results)
+    assert server.log.read_text()[earlier:].count("method=SolveSet code=OK") == 2
 
 
 def test_a_refusal_raises_the_same_error(server):
