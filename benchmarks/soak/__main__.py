@@ -24,19 +24,27 @@ def main() -> int:
     args = parser.parse_args()
     if unknown := set(args.parts) - PARTS.keys():
         parser.error(f"no such part: {', '.join(unknown)}")
-    signal.signal(signal.SIGALRM, lambda *_: sys.exit(f"Not finished after {args.minutes} minutes"))
-    signal.alarm(60 * args.minutes)
     print(f"{platform.machine()}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}; CPU workers: {args.workers}")
     began, passed = time.monotonic(), True
     with tempfile.TemporaryDirectory() as folder:
         options = ["--port=0", "--metrics-port=0", "--device=cpu", f"--workers={args.workers}", f"--state={folder}"]
         server = RunningServer([*COMMAND, *options], Path(folder, "log"))
+
+        def give_up(*_: object) -> None:
+            server.process.kill()  # or a part's threads would go on waiting for it
+            sys.exit(f"Not finished after {args.minutes} minutes")
+
+        signal.signal(signal.SIGALRM, give_up)
+        signal.alarm(60 * args.minutes)
         try:
             server.wait_until_ready()
             for name in args.parts or PARTS:
                 for finding in PARTS[name](server):
                     print(f"{'ok  ' if finding.passed else 'MISS'} {name}: {finding.text}", flush=True)
                     passed &= finding.passed
+        except (Exception, SystemExit):
+            print("The server's log ends:", *server.log.read_text().splitlines()[-30:], sep="\n", file=sys.stderr)
+            raise
         finally:
             server.stop()
     print(f"{'Passed' if passed else 'Failed'} in {(time.monotonic() - began) / 60:.1f} minutes")

@@ -10,7 +10,7 @@ from benchmarks.soak.searches import Finding, fingerprint, ring
 from benchmarks.soak.server import RunningServer, eventually
 from gensearch_client import Client
 
-SMALL: dict[str, Any] = {"population": 64, "generations": 4}
+SMALL: dict[str, Any] = {"population": 64, "generations": 4, "warm_start": 2_000}
 
 
 def run(
@@ -28,9 +28,7 @@ def run(
         began, job, in_time = time.monotonic(), client.jobs.submit(items, **SMALL), 0
         followed = thread.submit(follow, job.id)
         for number, kill in enumerate(kills, 1):
-            due = number * searches // (len(kills) + 3)
-            eventually(lambda due=due: client.jobs.get(job.id).done >= due, pause=0.03)  # type: ignore[misc]
-            in_time += not client.jobs.get(job.id).has_ended
+            in_time += _reaches(server, left=searches - number * searches // (len(kills) + 3))
             kill()
         live, stored = followed.result(), follow(job.id)
     yield Finding(
@@ -42,3 +40,9 @@ def run(
         same = sum(map(str.__eq__, results, calm))
         text = f"{same:,} of {len(results):,} results {how} are identical to an undisturbed run of {searches:,}"
         yield Finding(same == len(results) == searches, text)
+
+
+def _reaches(server: RunningServer, left: int) -> bool:
+    """Waits for the job to come so far, and says whether it still runs. A client's back-off would miss the moment."""
+    eventually(lambda: server.metric("gensearch_job_searches_left") <= left)
+    return server.metric("gensearch_job_searches_left") > 0

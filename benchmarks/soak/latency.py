@@ -10,7 +10,7 @@ from benchmarks.soak.server import RunningServer, eventually
 from gensearch_client import Client
 
 
-def run(server: RunningServer, requests: int = 15, job_size: int = 10_000) -> Iterator[Finding]:
+def run(server: RunningServer, requests: int = 15, job_size: int = 10_000, limit: float = 3) -> Iterator[Finding]:
     pauses = random.Random(0)
 
     def seconds(number: int) -> float:
@@ -29,8 +29,8 @@ def run(server: RunningServer, requests: int = 15, job_size: int = 10_000) -> It
         client.jobs.delete(job.id)
     usual = median(idle)
     yield Finding(
-        not job.has_ended and max(busy) <= 3 * usual,
+        not job.has_ended and max(busy) <= limit * usual,
         f"{requests} requests: idle, median {usual:.2f} s (slowest {max(idle):.2f} s); during a job of {job_size:,}, "
         f"median {median(busy):.2f} s ({median(busy) / usual:.1f}x), slowest {max(busy):.2f} s "
-        f"({max(busy) / usual:.1f}x); the limit is 3x",
+        f"({max(busy) / usual:.1f}x); the limit is {limit:g}x",
     )

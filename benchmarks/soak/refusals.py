@@ -1,14 +1,14 @@
 """Oversized and malformed requests, sent to a front end whose memory the system caps."""
 
-import io
 import math
+import struct
 import time
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import grpc
 import psutil
-from PIL import Image
 
 from benchmarks.soak.searches import TINY, Finding, ring
 from benchmarks.soak.server import RunningServer
@@ -84,6 +84,9 @@ def _requests() -> dict[str, tuple[str, *tuple[bytes, ...]]]:
 
 
 def _blank_png(side: int) -> bytes:
-    file = io.BytesIO()
-    Image.new("1", (side, side)).save(file, "PNG")
-    return file.getvalue()
+    """Of one bit a pixel. Pillow would take a byte for each, and seconds."""
+    header, rows = struct.pack(">IIB4x", side, side, 1), zlib.compress(bytes(side * (1 + side // 8)), 1)
+    chunks = b"IHDR" + header, b"IDAT" + rows, b"IEND"
+    return b"\x89PNG\r\n\x1a\n" + b"".join(
+        (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4) for chunk in chunks
+    )

@@ -10,7 +10,7 @@ from gensearch_core.constellation import Constellation
 from gensearch_core.solution import Failure, Solution
 from gensearch_proto import packed
 
-TINY: dict[str, Any] = {"population": 16, "generations": 2}
+TINY: dict[str, Any] = {"population": 16, "generations": 2, "warm_start": 0}  # scanning a bank would be most of it
 
 
 class Finding(NamedTuple):

@@ -13,6 +13,7 @@ from urllib.request import ProxyHandler, build_opener
 import psutil
 
 COMMAND = [sys.executable, "-m", "gensearch_cli", "serve"]
+WORKER, RAYLET = "ray::Worker", "raylet"
 
 
 class RunningServer:
@@ -30,12 +31,7 @@ class RunningServer:
         return list(self.process.children(recursive=True))
 
     def workers(self) -> list[psutil.Process]:
-        found = []
-        for process in self.family():
-            with suppress(psutil.Error):
-                if "".join(process.cmdline()[:1]).startswith("ray::Worker"):
-                    found.append(process)
-        return found
+        return descendants(self.process, WORKER)
 
     def metrics_address(self) -> str:
         return str(re.findall(r"Metrics on (\S+)", self.log.read_text())[-1])
@@ -75,6 +71,15 @@ class RunningServer:
     def _start(self) -> None:
         with self.log.open("a") as stderr:
             self.process = psutil.Popen(self.command, stdout=subprocess.PIPE, stderr=stderr, text=True)
+
+
+def descendants(parent: psutil.Process, name: str) -> list[psutil.Process]:
+    found = []
+    for process in parent.children(recursive=True):
+        with suppress(psutil.Error):  # it has just ended
+            if Path(*process.cmdline()[:1]).name.startswith(name):
+                found.append(process)
+    return found
 
 
 def is_gone(process: psutil.Process) -> bool:

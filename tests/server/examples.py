@@ -6,6 +6,8 @@ import numpy as np
 
 from benchmarks.soak.searches import TINY, ring  # noqa: F401
 
+LONG = TINY | {"generations": 400}  # long enough to be interrupted
+
 
 def assert_same_generation(actual, expected):
     for field in fields(expected):

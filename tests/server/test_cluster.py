@@ -7,14 +7,15 @@ import subprocess
 import sys
 from contextlib import ExitStack
 
+import psutil
 import pytest
 
-from benchmarks.soak.server import COMMAND, RunningServer, eventually
+from benchmarks.soak.server import COMMAND, WORKER, RunningServer, descendants, eventually, is_gone
 from gensearch import Solver
 from gensearch_cli.main import main
 from gensearch_client import Client
 from gensearch_models.model import SHIPPED_FOLDER
-from tests.server.examples import assert_same_solution, ring
+from tests.server.examples import LONG, assert_same_solution, ring
 
 # Ray's GPUs are only numbers, so placement can be tried without one.
 PROBES = """
@@ -56,12 +57,14 @@ with scratch_folder() as scratch, closing(LoopbackNodes(scratch)) as nodes:
 def test_ray_stays_on_loopback_and_gives_each_worker_a_gpu_of_its_own(tmp_path, monkeypatch, script, gpus):
     isolated = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
     tools = all(map(shutil.which, ["unshare", "ip", "strace"]))
-    if not tools or subprocess.run([*isolated, "strace", "true"], capture_output=True).returncode:
-        pytest.skip("needs strace, and a network namespace to hold whatever Ray might send")
+    can_trace = tools and not subprocess.run([*isolated, "strace", "true"], capture_output=True).returncode
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     trace = ["strace", "-f", "--seccomp-bpf", "-e", "trace=bind,connect,sendto", "-o", tmp_path / "trace"]
-    run = subprocess.run([*isolated, *trace, sys.executable, "-c", PROBES + script], capture_output=True, text=True)
+    command = [*(isolated + trace if can_trace else []), sys.executable, "-c", PROBES + script]
+    run = subprocess.run(command, capture_output=True, text=True)
     assert run.stdout == f"cuda:0 {gpus}\n", run.stderr
+    if not can_trace:
+        pytest.skip("the GPUs were placed rightly, but tracing Ray's addresses needs strace and a network namespace")
     found = re.findall(r'inet_(?:addr\(|pton\(AF_INET6, )"(?:::ffff:)?([^"]+)"', (tmp_path / "trace").read_text())
     assert found
     assert {address for address in found if not ipaddress.ip_address(address).is_loopback} == set()
@@ -93,10 +96,7 @@ with scratch_folder() as scratch, closing(LoopbackNodes(scratch)) as nodes:
 def test_nodes_that_join_are_used_and_nodes_that_leave_are_survived(tmp_path, monkeypatch):
     monkeypatch.setenv("RAY_AUTH_MODE", "token")
     monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex(32))
-    model, long = (
-        shutil.copytree(SHIPPED_FOLDER / "fashion", tmp_path / "model"),
-        {"population": 16, "generations": 300},
-    )
+    model = shutil.copytree(SHIPPED_FOLDER / "fashion", tmp_path / "model")
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
     with subprocess.Popen([sys.executable, "-c", NODES], **pipes) as nodes, ExitStack() as stack:
         options = [f"--ray-address={nodes.stdout.readline().strip()}", f"--model=mine={model}", f"--state={tmp_path}"]
@@ -107,18 +107,17 @@ def test_nodes_that_join_are_used_and_nodes_that_leave_are_survived(tmp_path, mo
         print("add", file=nodes.stdin)
         server.wait_until_ready()
         client = stack.enter_context(Client(server.address))
+        (first_worker,) = descendants(psutil.Process(nodes.pid), WORKER)
         print("add", file=nodes.stdin)
         eventually(lambda: server.metric("gensearch_workers") == 2, pause=0.2)
 
-        streams = [client.stream(ring(), "mine", **long) for _ in range(2)]
-        for stream in streams:  # one on each node
-            next(stream)
+        stream = client.stream(ring(), "mine", **LONG)  # of two idle workers, the older gets it
+        next(stream)
+        first_worker.suspend()  # a lost node falls silent, whereas a worker would outlive its raylet for a moment
+        stack.callback(lambda: is_gone(first_worker) or first_worker.kill())
         print("kill", file=nodes.stdin)
-        solutions = [list(stream)[-1] for stream in streams]
-        expected = Solver(device="cpu").solve(ring(), "fashion", **long)
-        for solution in solutions:
-            assert_same_solution(solution, expected)
-        assert server.metric('gensearch_searches_total{outcome="retried"}') >= 1
+        assert_same_solution(list(stream)[-1], Solver(device="cpu").solve(ring(), "fashion", **LONG))
+        assert server.metric('gensearch_searches_total{outcome="retried"}') == 1
         eventually(lambda: server.log.read_text().count("CPUs in the cluster: 1") == 2)
         server.stop()
         assert server.process.returncode == 0

@@ -6,23 +6,23 @@ import sys
 import pytest
 
 from benchmarks.soak import kills
-from benchmarks.soak.server import COMMAND, RunningServer, eventually, is_gone
+from benchmarks.soak.server import COMMAND, RAYLET, RunningServer, descendants, eventually, is_gone
 from gensearch import Solver
 from gensearch_cli.main import main
 from gensearch_client import Client
-from tests.server.examples import assert_same_solution, ring
+from tests.server.examples import LONG, assert_same_solution, ring
 
 IMPATIENT = """
 import logging, pathlib, sys
 from gensearch_server.config import Config, Patience
 from gensearch_server.server import serve
 
-logging.basicConfig()
+logging.basicConfig(level="INFO")
 state = pathlib.Path(sys.argv[1])
-config = Config(state, port=0, device="cpu", workers=1, drain_seconds=80, patience=Patience(silence=6))
+patience = Patience(silence=6)
+config = Config(state, port=0, metrics_port=0, device="cpu", workers=1, drain_seconds=80, patience=patience)
 serve(config, lambda address: print("Serving on", address, flush=True))
 """
-LONG = {"population": 16, "generations": 100}
 
 
 def test_a_stream_outlives_a_killed_and_a_frozen_worker_and_sigterm_leaves_nothing(tmp_path, request):
@@ -34,17 +34,17 @@ def test_a_stream_outlives_a_killed_and_a_frozen_worker_and_sigterm_leaves_nothi
 
     with Client(server.address) as client:
         for fault in (signal.SIGKILL, signal.SIGSTOP):
-            stream = client.stream(ring(), **LONG)
-            next(stream)
             (worker,) = server.workers()
             seen.update(server.family())
+            stream = client.stream(ring(), **LONG)
+            next(stream)
             worker.send_signal(fault)
             eventually(lambda: main(["health", f"--state={tmp_path}"]) == 1)
             *_, solution = stream
             assert_same_solution(solution, expected)
             assert main(["health", f"--state={tmp_path}"]) == 0
             eventually(lambda worker=worker: is_gone(worker))
-        assert server.log.read_text().count("Replacing worker") >= 2
+        assert server.metric('gensearch_searches_total{outcome="retried"}') >= 2
 
         seen.update(server.family())
         stream = client.stream(ring(), **LONG)
@@ -57,7 +57,8 @@ def test_a_stream_outlives_a_killed_and_a_frozen_worker_and_sigterm_leaves_nothi
     assert (tmp_path / "ray-logs.tar.gz").is_file()
 
 
-def test_a_job_and_its_follower_outlive_a_killed_worker_and_a_killed_server(tmp_path, request):
+@pytest.mark.timeout(900)  # it starts two servers and three workers
+def test_a_job_outlives_a_killed_worker_and_server_and_a_server_without_its_ray_exits(tmp_path, request):
     options = ["--port=0", "--metrics-port=0", "--device=cpu", "--workers=1", f"--state={tmp_path}"]
     server = RunningServer([*COMMAND, *options], tmp_path / "log")
     request.addfinalizer(server.stop)
@@ -68,12 +69,17 @@ def test_a_job_and_its_follower_outlive_a_killed_worker_and_a_killed_server(tmp_
     assert "resumes at" in server.log.read_text()
     assert not scratch.exists()
 
+    (raylet,), family = descendants(server.process, RAYLET), server.family()
+    raylet.kill()
+    assert server.process.wait(120) == 1  # a supervisor can mend that, but not a server that idles for ever
+    eventually(lambda: all(map(is_gone, family)))
+
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_while_starting_leaves_nothing(tmp_path, request, stop):
     server = RunningServer([*COMMAND, "--port=0", "--workers=1", f"--state={tmp_path}"], tmp_path / "log")
     request.addfinalizer(server.stop)
-    eventually(lambda: any(process.name() == "raylet" for process in server.family()))
+    eventually(lambda: descendants(server.process, RAYLET))
     seen = server.family()
     server.process.send_signal(stop)
     server.process.wait(60)

@@ -20,7 +20,7 @@ from google.protobuf.json_format import ParseDict
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
-from benchmarks.soak import crowd, memory, refusals
+from benchmarks.soak import crowd, latency, memory, refusals
 from benchmarks.soak.server import eventually
 from gensearch_client import BusyError, Client
 from gensearch_core.iou import iou_dots
@@ -182,7 +182,7 @@ def test_a_call_is_logged_and_counted_under_its_request_id(stub, server):
 
 def test_a_client_that_never_reads_holds_up_nobody(stub, server):
     search = pb.Search(settings=pb.Settings(population=32, generations=100, alternatives=9), packed=True)
-    options = [*CLIENT_OPTIONS, ("grpc.http2.bdp_probe", 0), ("grpc.use_local_subchannel_pool", 1)]
+    options = [*CLIENT_OPTIONS, ("grpc.http2.bdp_probe", 0)]
     with grpc.insecure_channel(server.address, options) as stalled:
         solved = server.metric('gensearch_searches_total{outcome="solved"}')
         calls = [GenSearchStub(stalled).Solve(pb.SolveRequest(stimulus=STIMULUS, search=search)) for _ in range(2)]
@@ -216,8 +216,15 @@ def test_too_many_sets_are_refused_and_the_client_waits_its_turn(stub, server, c
         assert [result.name for result in waiting.result()] == ["ring 0"]
 
 
-def test_64_clients_at_once(server):
+def test_64_clients_at_once_each_on_a_connection_of_its_own(server):
+    earlier = len(server.log.read_text())
     assert [finding.text for finding in crowd.run(server, rounds=1) if not finding.passed] == []
+    assert len(set(re.findall(r"peer=(\S+)", server.log.read_text()[earlier:]))) >= 64
+
+
+def test_a_single_request_is_answered_during_a_large_job(server):
+    findings = latency.run(server, requests=1, job_size=300, limit=math.inf)
+    assert [finding.text for finding in findings if not finding.passed] == []
 
 
 def test_memory_does_not_grow_with_a_job(server):

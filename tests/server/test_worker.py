@@ -24,8 +24,8 @@ def worker(monkeypatch):
         lane.stop()
 
 
-def order(**settings):
-    return Order("mnist", ring().dots, SearchSpec(**TINY | settings), 0, urgent=False)
+def order(urgent=False, **settings):
+    return Order("mnist", ring().dots, SearchSpec(**TINY | settings), 0, urgent)
 
 
 def ending(worker):
@@ -38,6 +38,15 @@ def ending(worker):
 def before_each_step(monkeypatch, action):
     step = Cohort.step
     monkeypatch.setattr(Cohort, "step", lambda cohort: action(cohort) or step(cohort))
+
+
+def test_single_requests_share_a_batch_and_pause_a_set(worker, monkeypatch):
+    batches = []
+    before_each_step(monkeypatch, lambda cohort: batches.append([search.key for search in cohort.searches]))
+    worker.send({1: order(), 2: order(urgent=True), 3: order(urgent=True)})
+    while not any(key == 1 for key, _ in worker.poll(1).events):
+        pass
+    assert batches == [[2, 3]] * 3 + [[1]] * 3
 
 
 def test_running_out_of_memory_fails_the_try_and_not_the_worker(worker, monkeypatch):
