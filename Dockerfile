@@ -9,9 +9,10 @@ FROM source AS build-cuda
 RUN pip install --constraint constraints.txt ".[cuda]"
 
 FROM source AS build-cpu
-# PyTorch's index of CPU-only wheels keeps several GB of CUDA libraries out of the image.
+# PyTorch's index of CPU-only wheels keeps several GB of CUDA libraries out of the image. It need not have the
+# pinned versions of other packages, so those wait for the next step.
 ARG TORCH_INDEX=""
-RUN pip install --constraint constraints.txt ${TORCH_INDEX:+--index-url "$TORCH_INDEX"} torch
+RUN pip install --no-deps --constraint constraints.txt ${TORCH_INDEX:+--index-url "$TORCH_INDEX"} torch
 RUN pip install --constraint constraints.txt .
 
 FROM python:3.11-slim AS base
