@@ -19,6 +19,7 @@ from gensearch_core.storage import atomic_file
 
 VERSION = 1  # of the cached files: raise it when the generator's arithmetic or the sketches change
 BLOCK = 1_000  # outlines drawn at a time, and the start of a larger bank is a smaller one
+CACHE_BYTES = 1_500_000_000  # a server's clients choose the settings, and each choice has a bank of its own
 ISLAND_SHARE = 2  # one class may fill this many islands' share of the first population
 
 _building = threading.Lock()
@@ -102,5 +103,15 @@ def _store(path: Path, sketches: np.ndarray) -> None:
     """A cache that cannot be written costs only time."""
     with suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(path.with_suffix(".lock"), timeout=0), atomic_file(path) as file:
-            np.save(file, sketches)
+        with FileLock(path.with_name("banks.lock"), timeout=5):
+            _make_room(path.parent, sketches.nbytes)
+            with atomic_file(path) as file:
+                np.save(file, sketches)
+
+
+def _make_room(folder: Path, needed: int) -> None:
+    """The oldest banks go first. A process that has mapped one keeps it."""
+    for path in sorted(folder.glob("bank*.npy"), key=lambda each: each.stat().st_mtime_ns, reverse=True):
+        needed += path.stat().st_size
+        if needed > CACHE_BYTES:
+            path.unlink()

@@ -49,6 +49,16 @@ def test_the_bank_is_cached_by_its_weights_and_a_damaged_cache_is_rebuilt(chosen
     assert torch.equal(chosen(), first)
 
 
+def test_the_oldest_banks_make_room_for_a_new_one(tmp_path, monkeypatch):
+    monkeypatch.setenv("GENSEARCH_CACHE", str(tmp_path))
+    monkeypatch.setattr(bank, "CACHE_BYTES", 500_000)  # two of these banks
+    (tmp_path / "mine.npy").write_bytes(bytes(600_000))
+    for low in (41, 42, 43):
+        bank.bank_for(backend(), (low, 120), 100)
+    assert sorted(path.stem.split("-")[-3] for path in tmp_path.glob("bank*.npy")) == ["42", "43"]
+    assert (tmp_path / "mine.npy").exists()
+
+
 def test_a_cache_that_cannot_be_written_costs_only_time(chosen, tmp_path, monkeypatch):
     first = chosen()
     (tmp_path / "file").touch()
