@@ -46,7 +46,7 @@ def accuracy_curves(panels: dict[str, dict[str, dict[float, Outcomes]]], logarit
         if len(ticks) <= 6:
             axes.set_xticks(ticks, map(str, ticks))
             axes.minorticks_off()
-        axes.legend(fontsize=8, loc="lower left", bbox_to_anchor=(0, 0.11))
+        axes.legend(fontsize=8, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
     return figure
 
 
