@@ -3,16 +3,22 @@
 import hashlib
 import json
 import re
+import zlib
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
+from zipfile import BadZipFile
 
 import numpy as np
 
-from gensearch_core.constellation import Constellation, Frame
+from gensearch_core.constellation import CANVAS, Constellation, Frame
 from gensearch_core.errors import InputError
+from gensearch_core.limits import MAX_FILE_BYTES
+from gensearch_core.making import render
 from gensearch_core.reading import read_all
 from gensearch_core.reading.pictures import PICTURE_SUFFIXES
 from gensearch_core.sets import MANIFEST
@@ -27,6 +33,14 @@ class Stimuli:
     constellations: dict[str, Constellation] = field(default_factory=dict)
     levels: dict[str, str] = field(default_factory=dict)
     class_names: tuple[str, ...] = ()
+    pictures: dict[str, np.ndarray] = field(default_factory=dict)  # of those that are not shown as their dots
+
+    def picture(self, name: str) -> np.ndarray:
+        """What is shown: grey uint8, as high as the canvas."""
+        return self.pictures[name] if name in self.pictures else render(self.constellations[name].dots)
+
+    def first(self, count: int | None) -> "Stimuli":
+        return replace(self, constellations=dict(islice(self.constellations.items(), count)))
 
     def add(self, item: Constellation) -> None:
         known = self.constellations.setdefault(item.name, item)
@@ -64,6 +78,8 @@ def read_stimuli(sources: Paths) -> Stimuli:
         stimuli.class_names = tuple(map(str, details.get("class_names", stimuli.class_names)))
         if "level" in details:
             stimuli.levels |= {item.name: str(details["level"]) for item in items}
+        if (pictures := _pictures(path, len(items))) is not None:
+            stimuli.pictures |= {item.name: picture for item, picture in zip(items, pictures, strict=True)}
     return stimuli
 
 
@@ -81,6 +97,21 @@ def fingerprint(item: Constellation) -> str:
 
 def as_paths(sources: Paths) -> list[Path]:
     return [Path(sources)] if isinstance(sources, str | PathLike) else [Path(source) for source in sources]
+
+
+def _pictures(path: Path, count: int) -> np.ndarray | None:
+    """What an experiment's set shows in place of its dots."""
+    if path.suffix.lower() != ".npz":
+        return None
+    with np.load(path) as archive:
+        if not {"format_version", "pictures"} <= set(archive):
+            return None
+        if archive.zip.getinfo("pictures.npy").file_size <= 2 * MAX_FILE_BYTES:
+            with suppress(ValueError, BadZipFile, zlib.error):
+                pictures: np.ndarray = archive["pictures"]
+                if pictures.dtype == np.uint8 and pictures.ndim == 3 and pictures.shape[:2] == (count, CANVAS):
+                    return pictures
+    raise InputError(f"{path}: its pictures are damaged or too large; make the set again")
 
 
 def _details(path: Path) -> dict[str, Any]:

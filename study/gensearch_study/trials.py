@@ -34,6 +34,7 @@ class Trial:
     typed: str | None = None  # the answer as it was given
     answer: str | None = None  # a class, OTHER or NO_ANSWER
     confidence: float | None = None
+    presence: float | None = None  # how strongly a model leans to an object (above 0) or to noise alone
     rt: float | None = None  # seconds
     converged_at: float | None = None
     switches: int | None = None  # how often a hypothesis was given up
@@ -51,7 +52,7 @@ def trial_table(trials: Iterable[Trial]) -> pd.DataFrame:
     )
     correct = (table.answer == table.truth).where(table.answer.notna() & table.truth.notna())
     table.insert(6, "correct", correct)
-    return table.astype(dict.fromkeys(("correct", "confidence", "rt", "converged_at", "switches"), float))
+    return table.astype(dict.fromkeys(("correct", "confidence", "presence", "rt", "converged_at", "switches"), float))
 
 
 def flat(table: pd.DataFrame) -> pd.DataFrame:

@@ -5,6 +5,7 @@ import pytest
 from gensearch_cli.main import main
 from gensearch_core.sets import write_set
 from tests.study.browsing import chromium
+from tests.study.digits import write_digits
 from tests.study.examples import CLASSES, STIMULI
 
 
@@ -24,6 +25,11 @@ def results(stimuli):
         search += ["--set", "drift_start=0.3"]
         assert main(["solve", str(stimuli), "--model", "mnist", "--out", str(folder), *search]) == 0
     return folders
+
+
+@pytest.fixture(scope="session")
+def digits(tmp_path_factory):
+    return write_digits(tmp_path_factory.mktemp("digits"))
 
 
 @pytest.fixture(scope="module")

@@ -54,7 +54,7 @@ def train_model(
             trainer = make_trainer(recipe, training, seed, torch.device(device), bfloat16)
             if isinstance(trainer, GanTrainer) and kind in starts:
                 trainer.start_from(starts[kind])
-            _train(trainer, kind, recipe.steps, _checkpoint_path(out, kind), checkpoint_seconds, report)
+            train_network(trainer, kind, recipe.steps, _checkpoint_path(out, kind), checkpoint_seconds, report)
             weights[kind] = _packed(trainer.finished_network())
             recipe_used = described[kind] | {"device": device, "bfloat16": bfloat16}
             networks[kind] = NetworkCard(hashlib.sha256(weights[kind]).hexdigest(), trainer.shape, recipe_used)
@@ -89,7 +89,8 @@ def make_trainer(recipe: Recipe, dataset: Dataset, seed: int, device: torch.devi
         return ClassifierTrainer(recipe, dataset, seed, device, bfloat16)
 
 
-def _train(trainer: Trainer, kind: str, steps: int, checkpoint: Path, seconds: float, report: Report) -> None:
+def train_network(trainer: Trainer, kind: str, steps: int, checkpoint: Path, seconds: float, report: Report) -> None:
+    """Carries on from the checkpoint, and writes it anew every so many `seconds`."""
     if checkpoint.exists():
         trainer.restore(checkpoint)
     report(kind, trainer.steps_done, math.nan)

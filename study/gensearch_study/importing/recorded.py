@@ -23,6 +23,7 @@ def read_recorded(path: Path, intake: Intake) -> Iterator[Trial]:
     smallest = min((saved.size_degrees for saved in record.trials if saved.size_degrees), default=None)
     if isinstance(wanted, int | float) and smallest and smallest < 0.95 * wanted:
         intake.note("warning", path, f"the window was too small for {wanted:g} degrees; stimuli had {smallest:.1f}")
+    could_draw = record.procedure.get("drawing", True)
     for place, saved in enumerate(record.trials, 1):
         source, shown = f"{path}, trial {place}", intake.stimuli.find(saved.stimulus)
         if saved.practice:
@@ -35,8 +36,8 @@ def read_recorded(path: Path, intake: Intake) -> Iterator[Trial]:
                 *(record.participant, saved.stimulus, saved.level, saved.truth, saved.answer),
                 confidence=saved.confidence,
                 rt=saved.rt,
-                switches=erasures(strokes),
-                drawing=strokes,
+                switches=erasures(strokes) if could_draw else None,
+                drawing=strokes if could_draw else None,
                 source=source,
             )
 

@@ -73,10 +73,12 @@ def _procedure(task: dict[str, Any]) -> Iterator[str]:
     degrees, limit = task.get("size_degrees"), task.get("drawing_seconds")
     size = f"{degrees} degrees wide after a screen calibration" if degrees else f"{task.get('size_pixels')} pixels wide"
     naming = "chose its name from a list" if task.get("choices") else "typed its name"
+    doing = f"traced the object {f'within {limit} s' if limit else 'without a time limit'}"
+    if not task.get("drawing", True):
+        doing, naming = f"saw each {f'for up to {limit} s' if limit else 'until they were done'}", "answered a question"
     yield (
         f"In a browser, stimuli were set to be {size}, and their order followed a balanced Latin square "
-        f"(seed {task.get('seed')}). Participants traced the object "
-        f"{f'within {limit} s' if limit else 'without a time limit'}, {naming} and rated their confidence."
+        f"(seed {task.get('seed')}). Participants {doing}, {naming} and rated their confidence."
     )
 
 

@@ -1,42 +1,20 @@
 """Puts the report together, and writes it with its figures and tables."""
 
-import base64
-import math
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
-
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from gensearch_core.errors import InputError
 from gensearch_core.results import load_results
-from gensearch_core.sets import check_unused
 from gensearch_core.solution import Failure
-from gensearch_core.storage import write_atomically
-from gensearch_study.files import write_table
 from gensearch_study.report.figures import plates
-from gensearch_study.report.methods import counted, methods, search_methods, search_settings
+from gensearch_study.report.methods import methods, search_methods, search_settings
 from gensearch_study.report.scenes import scenes
+from gensearch_study.report.writing import check_destination, write_files, write_page
 from gensearch_study.statistics.compare import Comparison
 from gensearch_study.stimuli import Stimuli
 from gensearch_study.study import NOTE_KINDS
 from gensearch_study.trials import flat, trial_table
-
-MARK = b'<meta name="generator" content="gensearch-report">'
-WRITTEN = ".written"  # in the folder of figures: the files that the last report put there
-
-
-def check_destination(path: Path) -> None:
-    """A report replaces only an earlier report, and its files only that report's files."""
-    if path.is_dir():
-        raise InputError(f"{path}: is a folder; name an .html file")
-    if path.exists():
-        with path.open("rb") as file:
-            if MARK not in file.read(500):
-                raise InputError(f"{path}: exists and is not a GenSearch report; choose another name")
-    if not (_files_folder(path) / WRITTEN).exists():
-        check_unused(_files_folder(path))
 
 
 def write_report(comparison: Comparison, path: str | PathLike[str]) -> Path:
@@ -48,13 +26,10 @@ def write_report(comparison: Comparison, path: str | PathLike[str]) -> Path:
     tables |= {"trials_people": flat(study.people), "trials_model": flat(study.model)}
     tables |= {"unmatched": study.unmatched, "exclusions": study.exclusions}
     files = {f"{plate.name}.svg": plate.svg for plate in figures} | {"methods.txt": f"{paragraph}\n".encode()}
-    folder = _renewed_folder(path, [*files, *(f"{name}.csv" for name in tables)])
-    for name, content in files.items():
-        write_atomically(folder / name, content)
-    for name, table in tables.items():
-        write_table(table, folder / f"{name}.csv")
-    _write_page(
+    folder = write_files(path, files, tables)
+    write_page(
         path,
+        "report.html",
         title=f"{study.people_name} and {study.model_name}",
         comparison=comparison,
         figures=figures,
@@ -84,8 +59,9 @@ def write_viewer(results: str | PathLike[str], path: str | PathLike[str]) -> Non
         raise InputError(f"{results}: holds no solved constellation")
     stimuli.class_names, run = solutions[0].answer.provenance.class_names, f"seed {solutions[0].seed}"
     runs = {run: solutions}
-    _write_page(
+    write_page(
         Path(path),
+        "report.html",
         title="GenSearch results",
         comparison=None,
         methods=search_methods(runs),
@@ -94,28 +70,3 @@ def write_viewer(results: str | PathLike[str], path: str | PathLike[str]) -> Non
         run=run,
         notes=notes,
     )
-
-
-def _files_folder(path: Path) -> Path:
-    return path.with_name(f"{path.stem}_files")
-
-
-def _renewed_folder(path: Path, names: list[str]) -> Path:
-    """Without the earlier report's files, of which a figure that is no longer drawn would mislead."""
-    folder = _files_folder(path)
-    folder.mkdir(parents=True, exist_ok=True)
-    earlier = (folder / WRITTEN).read_text().split() if (folder / WRITTEN).exists() else []
-    for file in folder.iterdir():
-        if file.name in earlier and file.name not in names:
-            file.unlink()
-    write_atomically(folder / WRITTEN, "\n".join(names).encode())
-    return folder
-
-
-def _write_page(path: Path, **fields: Any) -> None:
-    pages = Environment(loader=PackageLoader(__package__, "web"), autoescape=True, undefined=StrictUndefined)
-    pages.globals["counted"] = counted
-    pages.filters["figure"] = lambda value: "" if math.isnan(value) else f"{value:z.3f}".replace("-", "\N{MINUS SIGN}")
-    pages.filters["base64"] = lambda content: base64.b64encode(content).decode()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(path, pages.get_template("report.html").render(fields).encode(errors="backslashreplace"))

@@ -8,7 +8,6 @@ from PIL import Image
 
 from gensearch_core.constellation import CANVAS
 from gensearch_core.errors import InputError
-from gensearch_core.making import render
 from gensearch_core.sets import check_unused
 from gensearch_study.files import write_table
 from gensearch_study.stimuli import Stimuli
@@ -21,9 +20,10 @@ def export_stimuli(stimuli: Stimuli, out: Path, size: int = CANVAS) -> None:
     check_unused(out)
     (out / "images").mkdir(parents=True)
     rows = []
-    for name, item in stimuli.constellations.items():
-        picture = Image.fromarray(render(item.dots)).resize((size, size), Image.Resampling.NEAREST)
-        picture.save(out / "images" / f"{name}.png")
+    for name in stimuli.constellations:
+        Image.fromarray(stimuli.picture(name).repeat(size // CANVAS, 0).repeat(size // CANVAS, 1)).save(
+            out / "images" / f"{name}.png"
+        )
         rows.append({"stimulus": f"images/{name}.png", "truth": stimuli.truth(name), "level": stimuli.levels.get(name)})
     write_table(pd.DataFrame(rows), out / "conditions.csv")
     (out / "conditions.json").write_text(json.dumps(rows, indent=1) + "\n")

@@ -37,7 +37,7 @@ class Response(Checked):
     strokes: list[SavedStroke]
     answer: str = Field(max_length=500)
     confidence: float | None = None
-    rt: Seconds  # until the drawing ended
+    rt: Seconds  # until the drawing ended; in a task without drawing, until the answer
     answer_rt: Seconds | None = None
     timed_out: bool = False
     size_pixels: float | None = None

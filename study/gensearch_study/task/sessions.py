@@ -1,5 +1,6 @@
 """Each participant's way through the task. The files are the only state, so a reload or a restart resumes."""
 
+import base64
 import hashlib
 import threading
 from collections.abc import Iterator
@@ -8,6 +9,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
+
+import cv2
 
 from gensearch_core.errors import InputError
 from gensearch_core.storage import claimed_folder
@@ -28,7 +31,7 @@ from gensearch_study.task.settings import TaskSettings
 MANIFEST, FORMAT, VERSION = "task.json", "gensearch-task", 1
 # These may not change once data has been collected. Texts and links may.
 PROCEDURE = {"matched", "seed", "size_degrees", "size_pixels", "distance_cm", "choices", "confidence_steps"}
-PROCEDURE |= {"fixation_seconds", "drawing_seconds", "answer_seconds"}
+PROCEDURE |= {"fixation_seconds", "drawing", "drawing_seconds", "answer_seconds"}
 SHOWN = PROCEDURE - {"matched", "seed"} | {"title", "consent", "instructions", "question", "id_parameters"}
 
 
@@ -46,7 +49,8 @@ class Sessions:
     def claimed(self) -> Iterator[None]:
         """Hold the data folder, which must be new, empty or this task's own."""
         listed = repr([(name, fingerprint(item)) for name, item in self._stimuli.constellations.items()])
-        run = {"stimuli": hashlib.sha256(listed.encode()).hexdigest(), "practice": len(self._practice)}
+        pictures = b"".join(picture.tobytes() for picture in self._stimuli.pictures.values())
+        run = {"stimuli": hashlib.sha256(listed.encode() + pictures).hexdigest(), "practice": len(self._practice)}
         run |= self.settings.model_dump(include=PROCEDURE | {"simulated"})
         with claimed_folder(self.folder / MANIFEST, FORMAT, VERSION, run):
             yield
@@ -99,16 +103,26 @@ class Sessions:
             return self._state(record)
 
     def _state(self, record: Record | None) -> dict[str, Any]:
-        """All that the browser learns. A stimulus is its sorted dots: its name or their order could give it away."""
+        """All that the browser learns."""
         if record is None:
             return {"consented": False}
         names, index = self._sequence(record), len(record.trials)
         state = {"consented": True, "index": index, "total": len(names), "practice": len(self._practice)}
         if index < len(names):
-            dots = sorted(self._stimuli.constellations[names[index]].dots.tolist())
-            return {**state, "dots": dots, "calibration": record.calibration and record.calibration.model_dump()}
+            return {
+                **state,
+                **self._shown(names[index]),
+                "calibration": record.calibration and record.calibration.model_dump(),
+            }
         link = (self.settings.completion_url or "").replace("{id}", quote(record.participant, safe=""))
         return {**state, "debrief": self.settings.debrief, "completion_url": link}
+
+    def _shown(self, name: str) -> dict[str, Any]:
+        """A stimulus is its sorted dots, or else its pixels. Its name, or the dots' order, could give it away."""
+        if name not in self._stimuli.pictures:
+            return {"dots": sorted(self._stimuli.constellations[name].dots.tolist())}
+        png = cv2.imencode(".png", self._stimuli.pictures[name])[1].tobytes()
+        return {"dots": [], "picture": f"data:image/png;base64,{base64.b64encode(png).decode()}"}
 
     def _read(self, path: Path) -> list[str]:
         found = read_stimuli(path)
@@ -118,6 +132,7 @@ class Sessions:
             self._stimuli.add(item)
             self._truths[name] = found.truth(name)
         self._stimuli.levels |= found.levels
+        self._stimuli.pictures |= found.pictures
         return list(found.constellations)
 
     def _sequence(self, record: Record) -> list[str]:

@@ -29,6 +29,7 @@ class TaskSettings(Checked):
     distance_cm: PositiveFloat | None = None
     size_pixels: int = Field(480, ge=160)
     fixation_seconds: float = Field(0.5, ge=0, le=60)
+    drawing: bool = True
     drawing_seconds: float | None = Field(None, gt=0, le=86_400)
     answer_seconds: float | None = Field(None, gt=0, le=86_400)
     question: Text = "What is the object?"

@@ -22,7 +22,8 @@ def run(args: argparse.Namespace) -> int:
     from gensearch_study import compare, load_study
 
     if args.report:
-        from gensearch_study.report.page import check_destination, write_report
+        from gensearch_study.report.page import write_report
+        from gensearch_study.report.writing import check_destination
 
         check_destination(args.report)
     study = load_study(args.humans, args.against, stimuli=args.stimuli, settings=args.settings)

@@ -35,7 +35,8 @@ def run(args: argparse.Namespace) -> int:
     from gensearch_models.model import load_model
     from gensearch_study import load_study
     from gensearch_study.fitting.fit import cells, fit, usual_grid
-    from gensearch_study.report.page import check_destination, write_report
+    from gensearch_study.report.page import write_report
+    from gensearch_study.report.writing import check_destination
     from gensearch_study.stimuli import read_stimuli
 
     base = spec_from(args)

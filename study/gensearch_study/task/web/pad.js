@@ -4,7 +4,7 @@ const rounded = (value) => Math.round(value * 1000) / 1000;
 
 export class Pad {
   constructor(canvas, onChange) {
-    Object.assign(this, { canvas, onChange, dots: [], strokes: [], open: false, pointer: null });
+    Object.assign(this, { canvas, onChange, dots: [], picture: null, strokes: [], open: false, pointer: null });
     canvas.onpointerdown = (event) => this.press(event);
     canvas.onpointermove = (event) => this.move(event);
     canvas.onpointerup = canvas.onpointercancel = (event) => { if (event.pointerId === this.pointer) this.pointer = null; };
@@ -13,24 +13,26 @@ export class Pad {
     canvas.oncontextmenu = (event) => event.preventDefault();
   }
 
-  fixate(size) {
+  // `size` is the height. Only a picture can be wider than that.
+  fixate(size, aspect) {
     Object.assign(this, { dots: [], strokes: [] });
-    this.canvas.style.width = this.canvas.style.height = `${size}px`;
-    this.canvas.width = this.canvas.height = Math.round(size * devicePixelRatio);
+    Object.assign(this.canvas.style, { width: `${size * aspect}px`, height: `${size}px` });
+    Object.assign(this.canvas, { width: Math.round(size * aspect * devicePixelRatio), height: Math.round(size * devicePixelRatio) });
     const pen = this.paint();
+    pen.translate(((aspect - 1) * CANVAS) / 2, 0);
     pen.fillStyle = "#888";
     pen.fillRect(76.5, 79.25, 6, 0.5);
     pen.fillRect(79.25, 76.5, 0.5, 6);
   }
 
-  show(dots) {
-    Object.assign(this, { dots, open: true, onset: performance.now() });
+  show(dots, picture, open) {
+    Object.assign(this, { dots, picture, open, onset: performance.now() });
     this.paint();
   }
 
   // The dots go, so that the time limit is also the time for looking.
   close() {
-    Object.assign(this, { dots: [], open: false, pointer: null });
+    Object.assign(this, { dots: [], picture: null, open: false, pointer: null });
     this.paint();
   }
 
@@ -75,9 +77,11 @@ export class Pad {
   }
 
   paint() {
-    const pen = this.canvas.getContext("2d"), scale = this.canvas.width / CANVAS;
+    const pen = this.canvas.getContext("2d"), scale = this.canvas.height / CANVAS;
     pen.setTransform(scale, 0, 0, scale, scale / 2, scale / 2);
-    pen.clearRect(-1, -1, CANVAS + 2, CANVAS + 2);
+    pen.clearRect(-1, -1, this.canvas.width / scale + 2, CANVAS + 2);
+    pen.imageSmoothingEnabled = !Number.isInteger(scale); // or a grating's lines would differ in width
+    if (this.picture) pen.drawImage(this.picture, -0.5, -0.5);
     Object.assign(pen, { lineCap: "round", lineJoin: "round", lineWidth: 1, strokeStyle: INK, fillStyle: DOT });
     for (const { points } of this.visible) {
       pen.beginPath();

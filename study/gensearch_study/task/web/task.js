@@ -2,7 +2,7 @@
 import { Pad } from "./pad.js";
 
 const CARD_CM = 5.398; // the short side of a bank card, which fits on a phone too
-const ROOM_FOR_CONTROLS = 130;
+const ROOM_FOR_TOOLS = 130, ROOM_FOR_QUESTION = 320;
 const element = (id) => document.getElementById(id);
 const wait = (seconds) => new Promise((resolve) => setTimeout(resolve, seconds * 1000));
 const clicked = (id) => new Promise((resolve) => { element(id).onclick = () => resolve(id); });
@@ -76,10 +76,11 @@ async function calibrate(settings) {
 }
 
 // A window that is too small gets a smaller stimulus, and the size that was really shown is saved.
-function stimulusSize(settings, calibration) {
+function stimulusSize(settings, calibration, aspect) {
+  const room = settings.drawing ? ROOM_FOR_TOOLS : ROOM_FOR_QUESTION;
   const span = calibration && 2 * calibration.distance_cm * calibration.pixels_per_cm;
   const wanted = span ? span * Math.tan((settings.size_degrees * Math.PI) / 360) : settings.size_pixels;
-  const size_pixels = Math.round(Math.max(80, Math.min(wanted, innerWidth - 8, innerHeight - ROOM_FOR_CONTROLS)));
+  const size_pixels = Math.round(Math.max(80, Math.min(wanted, (innerWidth - 8) / aspect, innerHeight - room)));
   return { size_pixels, size_degrees: span ? (Math.atan(size_pixels / span) * 360) / Math.PI : null };
 }
 
@@ -91,36 +92,54 @@ function offer(id, values) {
   }));
 }
 
-function setPhase(phase) {
+// Without drawing, the question stands under the stimulus from the start: that phase is "choosing".
+function setPhase(phase, settings) {
   element("trial").className = phase;
-  element("question").hidden = phase !== "answering";
-  element("tools").hidden = phase === "answering" || phase === "saving";
+  element("question").hidden = phase !== "answering" && phase !== "choosing";
+  element("tools").hidden = !settings.drawing || phase === "answering" || phase === "saving";
+}
+
+async function loaded(address) {
+  const picture = Object.assign(new Image(), { src: address });
+  await picture.decode();
+  return picture;
 }
 
 async function trial(settings, state) {
-  const { index, practice, total } = state, form = element("question"), size = stimulusSize(settings, state.calibration);
+  const { index, practice, total } = state, form = element("question");
+  const picture = state.picture && (await loaded(state.picture)), aspect = picture ? picture.width / picture.height : 1;
+  const size = stimulusSize(settings, state.calibration, aspect);
   element("progress").textContent = index < practice ? `Practice ${index + 1} of ${practice}` : `Picture ${index - practice + 1} of ${total - practice}`;
   show("trial");
-  setPhase("fixating");
-  pad.fixate(size.size_pixels);
+  setPhase("fixating", settings);
+  pad.fixate(size.size_pixels, aspect);
   await wait(settings.fixation_seconds);
   await new Promise(requestAnimationFrame);
-  setPhase("drawing");
-  pad.show(state.dots);
-  const lateDrawing = await timed(clicked("done"), settings.drawing_seconds), rt = pad.seconds();
-  pad.close();
+  pad.show(state.dots, picture, settings.drawing);
+  let lateDrawing = false, drawn = 0, hiding;
+  if (settings.drawing) {
+    setPhase("drawing", settings);
+    lateDrawing = await timed(clicked("done"), settings.drawing_seconds);
+    drawn = pad.seconds();
+    pad.close();
+  } else if (settings.drawing_seconds) {
+    hiding = setTimeout(() => pad.close(), settings.drawing_seconds * 1000);
+  }
 
   form.reset();
-  setPhase("answering");
+  setPhase(settings.drawing ? "answering" : "choosing", settings);
   element("typed").focus();
   const lateAnswer = await timed(submitted(form), settings.answer_seconds), chosen = new FormData(form);
-  setPhase("saving");
+  const answered = pad.seconds();
+  clearTimeout(hiding);
+  pad.close();
+  setPhase("saving", settings);
   return {
     strokes: pad.strokes,
     answer: chosen.get("choices") ?? element("typed").value,
     confidence: chosen.has("confidence") ? Number(chosen.get("confidence")) : null,
-    rt,
-    answer_rt: Math.round((pad.seconds() - rt) * 1000) / 1000,
+    rt: settings.drawing ? drawn : answered,
+    answer_rt: Math.round((answered - drawn) * 1000) / 1000,
     timed_out: lateDrawing || lateAnswer,
     ...size,
   };

@@ -1,0 +1,50 @@
+"""Train and test one of the paper's baselines: ResNet-18, pix2pix or zero-shot CLIP."""
+
+import argparse
+from pathlib import Path
+
+from gensearch_cli.commands.study import _observing
+from gensearch_cli.output import print_json, printable, say
+from gensearch_cli.search_flags import add_device_flag
+from gensearch_core.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("kind", choices=("resnet", "pix2pix", "clip"), help="each is tested at five levels, and resnet trained at each")
+    _observing.add_output_flags(parser)
+    own = "answer these instead, after training at --level, in a table for `compare --against`"
+    add("--stimuli", nargs="+", type=Path, metavar="SET", help=own)
+    add("--seed", type=int, default=0, metavar="N", help="chooses the test's images and noise (default: 0)")
+    add_device_flag(parser)
+    _observing.add_stimulus_flags(parser)
+    _observing.add_baseline_flags(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from gensearch_core.sets import check_unused
+    from gensearch_study.baselines.answering import TABLE, write_answers
+    from gensearch_study.experiments.manipulations import experiment_named
+    from gensearch_study.observers import Model
+    from gensearch_study.stimuli import read_stimuli
+
+    spacing = experiment_named("spacing", args.values)
+    if not args.stimuli:
+        word = "resnet@each" if args.kind == "resnet" else args.kind
+        _observing.run_experiment(args, spacing, [_observing.baselines_from(args, word, spacing)])
+        return 0
+    check_unused(args.out)
+    stimuli = read_stimuli(args.stimuli)
+    (model,) = _observing.baselines_from(args, args.kind, spacing)()
+    assert isinstance(model, Model)
+    if stimuli.class_names not in ((), model.classes):
+        raise InputError(f"--dataset: the stimuli have other classes than {args.dataset}; name theirs")
+    stimuli.class_names = model.classes
+    correct = write_answers(model, stimuli, args.out).correct
+    say(f"{model.name}: {model.details}")
+    if args.json:
+        print_json({"observer": model.name, "trials": len(correct), "accuracy": correct.mean()})
+    else:
+        right = f"; {correct.sum():,.0f} of {correct.count():,} are right" if correct.count() else ""
+        print(printable(f"Wrote {len(correct):,} answers to {args.out / TABLE}{right}"))
+    return 0

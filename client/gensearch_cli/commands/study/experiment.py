@@ -1,0 +1,57 @@
+"""Change one thing at a time, and plot how each observer's accuracy follows."""
+
+import argparse
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
+
+from gensearch_cli.commands.study import _observing
+from gensearch_cli.connecting import add_connection_flags, connect
+from gensearch_cli.search_flags import add_device_flag, add_search_flags, spec_from
+from gensearch_core.spec import checked_seed
+
+if TYPE_CHECKING:
+    from gensearch_study.observers import Observer
+
+NAMES = (
+    "spacing, noise, shuffle, shortcut, scramble, deletion, rotation, scale, shift, distractors, detection or gratings"
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("name", metavar="NAME", help=NAMES)
+    _observing.add_output_flags(parser)
+    observers = "any of gensearch, resnet, resnet@CONDITION, resnet@each, pix2pix, clip, classifier and MODULE:FUNCTION"
+    add("--observers", nargs="*", default=["gensearch"], metavar="NAME", help=f"{observers} (default: gensearch)")
+    _observing.add_participant_flags(parser)
+    add("--model", metavar="mnist|fashion|DIR", help="for gensearch and classifier (default: the data set's)")
+    add("--server", metavar="HOST:PORT", help="search on a running `gensearch serve`")
+    add_device_flag(parser)
+    _observing.add_stimulus_flags(parser)
+    _observing.add_baseline_flags(parser)
+    add_search_flags(parser)
+    add_connection_flags(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    spec, seed = spec_from(args), checked_seed(args.seed)
+
+    from gensearch import Solver
+    from gensearch_study.experiments.manipulations import experiment_named
+    from gensearch_study.observers import People, Search
+
+    experiment = experiment_named(args.name, args.values)
+    with ExitStack() as stack:
+
+        def search() -> list["Observer"]:
+            solver = stack.enter_context(connect(args) if args.server else Solver(args.device))
+            return [Search(solver, args.model or args.dataset, preset=experiment.adapted(spec), seed=seed)]
+
+        makers = [
+            search if word == "gensearch" else _observing.baselines_from(args, word, experiment)
+            for word in args.observers
+        ]
+        if args.people:
+            makers.append(lambda: [People(args.people, args.settings)])
+        _observing.run_experiment(args, experiment, makers)
+    return 0

@@ -1,0 +1,182 @@
+"""An experiment's folder: its stimuli, a task for people, and each model's trials, kept so that a run can resume."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gensearch_core.constellation import Constellation
+from gensearch_core.errors import InputError
+from gensearch_core.sets import write_set
+from gensearch_core.spec import checked_seed
+from gensearch_core.storage import claimed_folder, write_atomically
+from gensearch_models.datasets import Dataset
+from gensearch_study.experiments import scoring
+from gensearch_study.experiments.design import Basis, Condition, Experiment, Source, draw_sources
+from gensearch_study.observers.observer import DETECTION_CLASSES, Model, Observer
+from gensearch_study.stimuli import Stimuli, read_stimuli
+from gensearch_study.task.starter import write_starter
+from gensearch_study.trials import Trial, trial_table
+
+MANIFEST, FORMAT, VERSION = "experiment.json", "gensearch-experiment", 1
+MAX_COUNT = 10_000
+NAMING = "Each picture hides the shape of one object. Trace its outline, then name it and say how sure you are."
+DETECTING = (
+    "Half of the pictures hide the outline of an object, and half are random dots. Say which, and how sure you are."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    experiment: Experiment
+    sets: dict[Condition, Stimuli]
+    trials: dict[Observer, pd.DataFrame]
+    method: str  # where the stimuli came from
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """One row for each observer, condition and measure."""
+        rows = []
+        for observer, value, arm, trials, stimuli in self._cells():
+            detection = self.experiment.detection
+            scores = scoring.detecting(trials, DETECTION_CLASSES) if detection else scoring.naming(trials, stimuli)
+            cell = {"observer": observer.name, "arm": arm, "quantity": value, "trials": len(trials)}
+            rows += [{**cell, "measure": measure, **score} for measure, score in scores.items()]
+        return pd.DataFrame(rows, columns=["observer", "arm", "quantity", "trials", "measure", "value", "low", "high"])
+
+    @cached_property
+    def roc_curves(self) -> pd.DataFrame:
+        return pd.concat(
+            scoring.roc_curve(trials, DETECTION_CLASSES).assign(observer=observer.name, quantity=value)
+            for observer, value, _, trials, _ in self._cells()
+        )
+
+    def _cells(self) -> Iterator[tuple[Observer, Any, str, pd.DataFrame, Stimuli]]:
+        """In detection, the arms are the two kinds of trial, and are scored together."""
+        cells: dict[tuple, list[Condition]] = {}
+        for condition in self.sets:
+            cells.setdefault((condition.value, "" if self.experiment.detection else condition.arm), []).append(
+                condition
+            )
+        for observer, table in self.trials.items():
+            for (value, arm), conditions in cells.items():
+                names = [name for condition in conditions for name in self.sets[condition].constellations]
+                if len(trials := table[table.stimulus.isin(names)]):
+                    yield observer, value, arm, trials, self.sets[conditions[0]]
+
+
+@dataclass(frozen=True, eq=False)
+class Bench:
+    """An experiment whose stimuli are ready."""
+
+    experiment: Experiment
+    folder: Path
+    sets: dict[Condition, Stimuli]
+    classes: tuple[str, ...]
+    method: str
+
+    def run(self, observers: Sequence[Observer], progress: Callable[[int], None] = lambda _: None) -> Outcome:
+        """`progress` is told how many pairs of an observer and a condition are done."""
+        names = [observer.name for observer in observers]
+        for observer in observers:
+            if names.count(observer.name) > 1:
+                raise InputError(f"observers: two are named {observer.name}")
+            if isinstance(observer, Model) and observer.classes != self.classes:
+                raise InputError(f"{observer.name}: knows other classes than those of the data set")
+        trials: dict[Observer, pd.DataFrame] = {}
+        for place, observer in enumerate(observers):
+            if isinstance(observer, Model):
+                rows = []
+                for done, (condition, stimuli) in enumerate(self.sets.items(), place * len(self.sets) + 1):
+                    rows += self._kept(observer, condition, stimuli)
+                    progress(done)
+                trials[observer] = trial_table(Trial(**{**row, "observer": observer.name}) for row in rows)
+            else:
+                trials[observer] = observer.observe(joined(list(self.sets.values())))
+        return Outcome(self.experiment, self.sets, trials, self.method)
+
+    def _kept(self, model: Model, condition: Condition, stimuli: Stimuli) -> list[dict[str, Any]]:
+        """The trials' fields, without the drawings."""
+        digest = hashlib.sha256(repr((model.identity, model.limit)).encode()).hexdigest()[:12]
+        path = self.folder / "kept" / f"{condition.name}-{digest}.json"
+        if model.identity and path.exists():
+            text = path.read_text()
+        else:
+            text = model.observe(stimuli).drop(columns=["correct", "drawing", "history"]).to_json(orient="records")
+            if model.identity:
+                path.parent.mkdir(exist_ok=True)
+                write_atomically(path, text.encode())
+        try:
+            return list(json.loads(text))
+        except ValueError:
+            raise InputError(f"{path}: is damaged; delete it to run those trials again") from None
+
+
+@contextmanager
+def prepared(
+    experiment: Experiment,
+    data: Dataset,
+    folder: str | PathLike[str],
+    count: int = 100,
+    seed: int = 0,
+    basis: Basis | None = None,
+) -> Iterator[Bench]:
+    """Holds a new or empty folder, or one with these stimuli. Every condition shows the same `count` objects."""
+    folder, basis, most = Path(folder), basis or Basis(), min(len(data), MAX_COUNT)
+    if not 1 <= count <= most:
+        raise InputError(f"count: must be from 1 to {most:,}, got {count}")
+    sources = draw_sources(data, count, checked_seed(seed), basis)
+    examples = b"".join(condition(sources[0]).shown().tobytes() for condition in experiment.conditions)
+    plan = {"experiment": experiment.name, "values": experiment.values, "count": count, "seed": seed, **asdict(basis)}
+    plan |= {"data": data.sha256(), "stimuli": hashlib.sha256(examples).hexdigest()}
+    classes = DETECTION_CLASSES if experiment.detection else data.class_names
+    with claimed_folder(folder / MANIFEST, FORMAT, VERSION, plan):
+        paths = {condition: folder / "stimuli" / f"{condition.name}.npz" for condition in experiment.conditions}
+        for condition, path in paths.items():
+            if not path.exists():
+                _make_set(condition, sources, experiment.detection, classes, path)
+        asking: dict[str, Any] = {"instructions": NAMING}
+        if experiment.detection:
+            asking = {"instructions": DETECTING, "question": "What do the dots show?", "drawing": False}
+        write_starter(folder, list(paths.values()), matched=True, seed=seed, choices=classes, **asking)
+        method = f"Every condition shows the same {count:,} objects, drawn with seed {seed}. Unless they are what is "
+        method += f"changed, the dots' spacing is {basis.level} pixels and the noise rate {basis.noise:g}."
+        yield Bench(
+            experiment, folder, {key: read_stimuli(path) for key, path in paths.items()}, data.class_names, method
+        )
+
+
+def keep_set(
+    items: Sequence[Constellation], pictures: Sequence[np.ndarray], details: dict[str, Any], path: Path
+) -> None:
+    """Under its name only once it is whole."""
+    partial = path.with_name(f".partial-{path.name}")
+    partial.unlink(missing_ok=True)
+    write_set(items, partial, details | ({"pictures": np.stack(pictures)} if len(pictures) else {}))
+    partial.replace(path)
+
+
+def joined(sets: Sequence[Stimuli]) -> Stimuli:
+    parts: dict[str, Any] = {
+        part: {name: value for stimuli in sets for name, value in getattr(stimuli, part).items()}
+        for part in ("constellations", "levels", "pictures")
+    }
+    return replace(sets[0], **parts)
+
+
+def _make_set(
+    condition: Condition, sources: list[Source], detection: bool, classes: tuple[str, ...], path: Path
+) -> None:
+    displays = [condition(source) for source in sources]
+    labels = [int(len(each.dots) > 0) for each in displays] if detection else [source.label for source in sources]
+    items = [each.constellation(f"{condition.name}_{row}", labels[row]) for row, each in enumerate(displays)]
+    pictures = [display.picture for display in displays if display.picture is not None]
+    keep_set(items, pictures, {"level": condition.level, "class_names": classes}, path)

@@ -1,0 +1,16 @@
+"""A model's outline or heat map, under the stimulus that it answered."""
+
+import cv2
+import numpy as np
+
+from gensearch_core.making import CROSS
+from gensearch_core.pictures import OUTLINE
+
+
+def overlaid(picture: np.ndarray, found: np.ndarray) -> np.ndarray:
+    """RGB uint8. A boolean canvas is an outline, and any other a heat map from 0 to 1."""
+    if found.dtype == bool:
+        under = cv2.dilate(found.astype(np.uint8), CROSS)[..., None] * np.array(OUTLINE, np.uint8)
+    else:
+        under = cv2.applyColorMap((200 * found).astype(np.uint8), cv2.COLORMAP_INFERNO)[..., ::-1]
+    return np.asarray(np.maximum(under, picture[:, : len(found), None]))

@@ -1,0 +1,190 @@
+"""Observers, experiments and their scores, from Python and from the command line."""
+
+import json
+from dataclasses import replace
+from statistics import NormalDist
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from scipy.stats import mannwhitneyu
+
+from gensearch import PRESETS, Solver
+from gensearch_cli.commands.study.experiment import NAMES
+from gensearch_cli.main import main
+from gensearch_client import Client
+from gensearch_core.errors import InputError
+from gensearch_models.datasets import load_dataset
+from gensearch_study import NO_ANSWER, OTHER, Trial, compare, load_study, trial_table
+from gensearch_study.experiments import scoring
+from gensearch_study.experiments.design import Display, Experiment
+from gensearch_study.experiments.manipulations import EXPERIMENTS, experiment_named
+from gensearch_study.experiments.running import prepared
+from gensearch_study.observers import Function, People, Search
+from gensearch_study.statistics.detection import roc
+from gensearch_study.stimuli import read_stimuli
+from tests.server.running import server  # noqa: F401
+from tests.study.digits import DIGITS
+from tests.study.examples import CLASSES
+
+TINY = {"population": 24, "generations": 1, "warm_start": 0}
+TINY_FLAGS = ["--population", "24", "--generations", "1", "--set", "warm_start=0"]
+z = NormalDist().inv_cdf
+
+
+def answers(observer, truths, given, **columns):
+    rows = enumerate(zip(truths, given, strict=True))
+    return trial_table(Trial(observer, f"s{row}", truth=truth, answer=answer) for row, (truth, answer) in rows).assign(
+        **columns
+    )
+
+
+def test_d_prime_and_criterion_are_those_of_the_corrected_rates():
+    trials = answers("one", "y" * 10 + "n" * 20, "y" * 10 + "y" * 6 + "n" * 14, confidence=[5] * 8 + [1] * 22)
+    scores = scoring.detecting(trials, ("n", "y"))
+    hit, alarm = z(10.5 / 11), z(6.5 / 21)
+    expected = {"hits": 1, "false_alarms": 0.3, "d_prime": hit - alarm, "criterion": -(hit + alarm) / 2}
+    expected["roc_area"] = 0.8 + 0.2 * (0.7 + 0.3 / 2)  # the sure yeses beat every noise; the others tie with six
+    assert {name: score["value"] for name, score in scores.items()} == pytest.approx(expected)
+    assert scores["d_prime"]["low"] < hit - alarm < scores["d_prime"]["high"]
+    assert scoring.choosing(trials)["d_prime"]["value"] == pytest.approx(2**0.5 * z(24.5 / 31))
+
+
+@given(*[st.lists(st.integers(-3, 3), min_size=1, max_size=9)] * 2)
+def test_the_area_under_the_roc_curve_is_the_chance_that_a_signal_rates_higher(signals, noises):
+    ratings = np.array(signals + noises)
+    alarms, hits = roc(ratings, np.arange(len(ratings)) < len(signals), np.ones((1, len(ratings))))
+    assert np.trapezoid(hits, alarms)[0] == pytest.approx(
+        mannwhitneyu(signals, noises).statistic / len(signals) / len(noises)
+    )
+
+
+def test_people_who_differ_widen_the_interval():
+    alike = pd.concat(answers(name, "a" * 40, "ab" * 20) for name in "pqrs")
+    unlike = pd.concat(answers(name, "a" * 40, answer * 40) for name, answer in zip("pqrs", "abab", strict=True))
+    narrow, wide = scoring.accuracy(alike), scoring.accuracy(unlike)
+    assert narrow["value"] == wide["value"] == 0.5
+    assert wide["low"] < narrow["low"] < 0.5 < narrow["high"] < wide["high"]
+
+
+def test_a_function_may_answer_in_any_of_its_ways(stimuli):
+    given = iter(["One", np.int64(7), None, np.eye(10)[4] * 6 + 1, "cat", "1", "1", "1", [0.5, 0.5]])
+    function, shown = Function(lambda picture: next(given), CLASSES), read_stimuli(stimuli)
+    trials = function.observe(shown)
+    assert trials.answer.tolist() == ["1", "7", NO_ANSWER, "4"]
+    assert trials.correct.tolist() == [1, 0, 0, 1]
+    assert (trials.confidence[3], trials.presence[3]) == pytest.approx((7 / 16, np.log(7 / 9)))
+    assert function.observe(shown).answer[0] == OTHER
+    with pytest.raises(InputError, match="must give a class, or 10 probabilities"):
+        function.observe(shown)
+
+
+def test_a_server_observes_as_the_local_solver_does(server, stimuli):  # noqa: F811
+    with Client(server.address) as client:
+        local, remote = (
+            Search(solver, seed=3, **TINY).observe(read_stimuli(stimuli)) for solver in (Solver("cpu"), client)
+        )
+    columns = ["stimulus", "level", "truth", "answer", "confidence", "presence"]
+    pd.testing.assert_frame_equal(local[columns], remote[columns])
+
+
+def test_a_new_manipulation_is_one_function_and_people_answer_the_same_stimuli(tmp_path):
+    def halved(source, side):
+        return Display(source.dots()[(source.dots()[:, 0] < 80) == (side == "left")])
+
+    def by_side(picture):
+        return 3 if picture[:, :78].any() else None
+
+    threes = replace(DIGITS, images=DIGITS.images[3::10], labels=DIGITS.labels[3::10])
+    (tmp_path / "people.csv").write_text("participant,stimulus,answer\na,halved-right_0,three\nb,halved-right_1,8\n")
+    with prepared(Experiment(halved, "Half", ("left", "right")), threes, tmp_path / "out", count=4) as bench:
+        scores = bench.run([Function(by_side, CLASSES), People(tmp_path / "people.csv")]).scores
+    found = scores[["observer", "quantity", "trials", "value"]].to_numpy().tolist()
+    assert found == [["by_side", "left", 4, 1], ["by_side", "right", 4, 0], ["People", "right", 2, 0.5]]
+
+
+def test_gensearch_reads_gratings_from_their_line_ends_and_tells_objects_from_noise(shared, tmp_path):
+    mnist = load_dataset("mnist", "test", shared / "mnist")
+    solver, gratings = Solver("cpu"), experiment_named("gratings", ["12"])
+    search, adapted = Search(solver, preset="fast"), Search(solver, preset=gratings.adapted(PRESETS["fast"]))
+    assert gratings.adapted(PRESETS["fast"].with_settings(level=9)).level == 9
+    with prepared(gratings, mnist, tmp_path / "gratings", count=12) as bench:
+        assert bench.run([adapted]).scores.query("measure == 'accuracy'").value.mean() >= 0.8
+    with prepared(experiment_named("detection", ["11"]), mnist, tmp_path / "detection", count=8) as bench:
+        scores = bench.run([search]).scores.set_index("measure").value
+    assert scores["roc_area"] > 0.95
+    assert scores["d_prime"] > 1.5
+
+
+def test_the_command_resumes_and_its_stimuli_and_trials_serve_the_other_steps(digits, tmp_path, capsys, monkeypatch):
+    out = tmp_path / "out"
+    command = [
+        "study",
+        "experiment",
+        "gratings",
+        "--dataset",
+        str(digits),
+        "--model",
+        "mnist",
+        "--out",
+        str(out),
+        "--json",
+    ]
+    command += ["--count", "3", "--values", "8", "--line-width", "2", *TINY_FLAGS]
+    command += ["--observers", "gensearch", "classifier", "tests.study.digits:count_of_dots"]
+    assert main(command) == 0
+    first = capsys.readouterr().out
+    rows = [row for row in map(json.loads, first.splitlines()) if row["measure"] == "accuracy"]
+    observers = ["GenSearch", "Plain classifier", "count_of_dots"]
+    assert [(row["observer"], row["arm"]) for row in rows] == [
+        (who, arm) for who in observers for arm in ("horizontal", "vertical")
+    ]
+    with monkeypatch.context() as patch:
+        patch.setattr(Search, "trials", lambda *_: pytest.fail("searched again"))
+        assert (main(command), capsys.readouterr().out) == (0, first)
+    assert main([*command, "--line-width", "1"]) == 1
+    assert "holds another run" in capsys.readouterr().err
+
+    tables = sorted((out / "report_files").glob("trials_*.csv"))
+    comparison = compare(load_study(tables[1], against=tables[0], stimuli=(out / "stimuli").glob("*.npz")), resamples=0)
+    assert comparison.summary.value["model_accuracy"] == pytest.approx((rows[0]["value"] + rows[1]["value"]) / 2)
+    shown = out / "stimuli" / "gratings-vertical-8.npz"
+    assert main(["study", "export", str(shown), "--out", str(tmp_path / "export"), "--size", "160"]) == 0
+    exported = np.asarray(Image.open(tmp_path / "export" / "images" / "gratings-vertical-8_0.png"))
+    assert (exported[0] > 0).sum() == 2 * 160 // 8
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("rotate", "must be one of spacing, noise"),
+        ("spacing --values 11.5", "a whole number from 3 to 80"),
+        ("noise --values nan", "a number from 0 to 0.03"),
+        ("shortcut --values gone", "one of kept, neutral, misleading"),
+        ("gratings --values 8 7", "must be even"),
+        ("noise --count 0", "count: must be from 1"),
+        ("noise --observers vgg", "must be gensearch, resnet"),
+        ("noise --observers absent:answer", "No module named 'absent'"),
+        ("gratings --observers resnet@8", "ARM-VALUE"),
+        ("noise --observers resnet --steps 0", "steps: must be at least 1"),
+        ("noise --observers classifier --model fashion", "knows other classes"),
+        ("noise --observers classifier classifier --model mnist", "two are named"),
+        ("noise --observers clip --prompt dots", "prompt: needs {}"),
+    ],
+)
+def test_bad_input_is_one_line(digits, tmp_path, capsys, words, cause):
+    assert (
+        main(["study", "experiment", "--dataset", str(digits), "--count", "1", "--out", str(tmp_path), *words.split()])
+        == 1
+    )
+    (message,) = capsys.readouterr().err.splitlines()
+    assert cause in message
+
+
+def test_the_help_and_the_manual_name_every_experiment(pytestconfig):
+    manual = (pytestconfig.rootpath / "docs" / "experiments.md").read_text()
+    assert NAMES.replace(" or ", ", ").split(", ") == list(EXPERIMENTS)
+    assert [name for name in EXPERIMENTS if f" `{name}`" not in manual] == []
