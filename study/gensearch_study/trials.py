@@ -36,6 +36,7 @@ class Trial:
     confidence: float | None = None
     presence: float | None = None  # how strongly a model leans to an object (above 0) or to noise alone
     rt: float | None = None  # seconds
+    timed_out: bool | None = None
     converged_at: float | None = None
     switches: int | None = None  # how often a hypothesis was given up
     drawing: Drawing | None = None

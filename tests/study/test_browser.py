@@ -188,5 +188,6 @@ def test_a_finger_on_a_phone_a_time_limit_and_a_lost_connection(browser, stimuli
         shown_stimulus(page, "Picture 2 of 4")
     (saved,) = read_record(record_path(tmp_path / "data", "finger")).trials
     assert (saved.timed_out, saved.answer, saved.size_pixels, saved.strokes[0].pointer) == (True, "2", 352, "touch")
-    (covered,) = load_study(tmp_path / "data", stimuli=stimuli).people.covered
-    assert covered.tolist() == dots_at(STIMULI[number], row(true_y(number), 5)) and not errors
+    (trial,) = load_study(tmp_path / "data", stimuli=stimuli).people.itertuples()
+    assert trial.timed_out is True
+    assert trial.covered.tolist() == dots_at(STIMULI[number], row(true_y(number), 5)) and not errors

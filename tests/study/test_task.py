@@ -85,4 +85,4 @@ def test_a_bad_setting_is_one_line(settings, capsys, line, cause):
 def test_without_the_extra_it_says_what_to_install(monkeypatch, capsys):
     monkeypatch.setattr("gensearch_cli.commands.study.EXTRA", ("pandas", "not_installed"))
     assert main(["study", "task", "task.toml"]) == 1
-    assert capsys.readouterr().err.endswith("needs not_installed; install with: pip install 'gensearch[study]'\n")
+    assert capsys.readouterr().err.endswith("needs not_installed; in GenSearch's clone, run: pip install '.[study]'\n")

@@ -27,7 +27,7 @@ class ZeroShot(Classifying):
         if "{}" not in prompt:
             raise InputError(f"prompt: needs {{}} for the class's name, got {prompt!r:.40}")
         if find_spec("transformers") is None:
-            raise GenSearchError("clip: needs transformers; install with: pip install 'gensearch[baselines]'")
+            raise GenSearchError("clip: needs transformers; in GenSearch's clone, run: pip install '.[baselines]'")
         import transformers
 
         transformers.logging.set_verbosity_error()

@@ -36,6 +36,7 @@ def read_recorded(path: Path, intake: Intake) -> Iterator[Trial]:
                 *(record.participant, saved.stimulus, saved.level, saved.truth, saved.answer),
                 confidence=saved.confidence,
                 rt=saved.rt,
+                timed_out=saved.timed_out,
                 switches=erasures(strokes) if could_draw else None,
                 drawing=strokes if could_draw else None,
                 source=source,

@@ -23,6 +23,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     if missing := [name for name in EXTRA if importlib.util.find_spec(name) is None]:
-        raise GenSearchError(f"study: needs {', '.join(missing)}; install with: pip install 'gensearch[study]'")
+        raise GenSearchError(f"study: needs {', '.join(missing)}; in GenSearch's clone, run: pip install '.[study]'")
     status: int = args.step(args)
     return status
