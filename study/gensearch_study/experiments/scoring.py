@@ -16,12 +16,7 @@ Scores = dict[str, Score]  # by measure
 
 
 def accuracy(trials: pd.DataFrame) -> Score:
-    """One observer's trials are independent, so Wilson's interval fits. People are resampled along with the stimuli."""
-    correct = trials.correct.fillna(0)
-    if trials.observer.nunique() > 1:
-        return _mean(trials, correct.to_numpy())
-    low, high = wilson_interval(int(correct.sum()), len(correct))
-    return {"value": correct.mean(), "low": low, "high": high}
+    return _share(trials, trials.correct.fillna(0).to_numpy())
 
 
 def naming(trials: pd.DataFrame, stimuli: Stimuli) -> Scores:
@@ -35,26 +30,24 @@ def naming(trials: pd.DataFrame, stimuli: Stimuli) -> Scores:
 
 def detecting(trials: pd.DataFrame, classes: tuple[str, ...]) -> Scores:
     """`classes` are the noise and the signal. No answer counts as a no."""
-    is_signal, said_yes, weights = (
-        (trials.truth == classes[1]).to_numpy(),
-        (trials.answer == classes[1]).to_numpy(),
-        _weights(trials),
-    )
-    hits, signals, alarms, noises = (
-        weights @ kind for kind in (said_yes & is_signal, is_signal, said_yes & ~is_signal, ~is_signal)
-    )
-    d_prime, criterion = np.where((signals > 0) & (noises > 0), yes_or_no(hits, signals, alarms, noises), np.nan)
+    is_signal, said_yes = ((trials[column] == classes[1]).to_numpy() for column in ("truth", "answer"))
+    weights, random = _weights(trials), np.random.default_rng(0)
+    counts = (*_counts(weights * is_signal, said_yes, random), *_counts(weights * ~is_signal, said_yes, random))
+    d_prime, criterion = np.where((weights @ is_signal > 0) & (weights @ ~is_signal > 0), yes_or_no(*counts), np.nan)
     false_alarm_rates, hit_rates = roc(_ratings(trials, classes), is_signal, weights)
-    draws = {"hits": ratio(hits, signals), "false_alarms": ratio(alarms, noises), "d_prime": d_prime}
-    draws |= {"criterion": criterion, "roc_area": np.trapezoid(hit_rates, false_alarm_rates)}
-    return {measure: _score(values) for measure, values in draws.items()}
+    return {
+        "hits": _share(trials, np.where(is_signal, said_yes, np.nan)),
+        "false_alarms": _share(trials, np.where(is_signal, np.nan, said_yes)),
+        "d_prime": _score(d_prime),
+        "criterion": _score(criterion),
+        "roc_area": _score(np.trapezoid(hit_rates, false_alarm_rates)),
+    }
 
 
 def choosing(trials: pd.DataFrame) -> Scores:
     """For trials with two alternatives."""
-    weights = _weights(trials)
-    d_prime = two_alternatives(weights @ trials.correct.fillna(0).to_numpy(), weights.sum(axis=1))
-    return {"accuracy": accuracy(trials), "d_prime": _score(d_prime)}
+    counts = _counts(_weights(trials), trials.correct.fillna(0).to_numpy(), np.random.default_rng(0))
+    return {"accuracy": accuracy(trials), "d_prime": _score(two_alternatives(*counts))}
 
 
 def roc_curve(trials: pd.DataFrame, classes: tuple[str, ...]) -> pd.DataFrame:
@@ -77,11 +70,31 @@ def _weights(trials: pd.DataFrame) -> np.ndarray:
     return np.asarray(sample.person_weights[:, observers] * sample.stimulus_weights[:, stimuli])
 
 
+def _counts(weights: np.ndarray, counted: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """(draws,) of a count and its trials. The half trials that z adds are resampled too, as in Jeffreys' interval,
+    or a rate of 0 or 1 would be the same in every draw."""
+    halves = np.pad(random.gamma(0.5, size=(2, RESAMPLES)) - 0.5, ((0, 0), (1, 0)))
+    return weights @ counted + halves[0], weights.sum(axis=1) + halves.sum(axis=0)
+
+
+def _share(trials: pd.DataFrame, marks: np.ndarray) -> Score:
+    """Of ones among zeros, without NaN. Wilson's interval takes trials as independent, so people may widen it."""
+    if not len(known := marks[~np.isnan(marks)]):
+        return dict.fromkeys(("value", "low", "high"), np.nan)
+    low, high = wilson_interval(int(known.sum()), len(known))
+    if trials.observer.nunique() > 1:
+        resampled = _mean(trials, marks)
+        low, high = np.fmin(low, resampled["low"]), np.fmax(high, resampled["high"])
+    return {"value": known.mean(), "low": low, "high": high}
+
+
 def _mean(trials: pd.DataFrame, values: np.ndarray) -> Score:
     weights = _weights(trials)
     return _score(ratio(weights @ np.nan_to_num(values), weights @ ~np.isnan(values)))
 
 
 def _score(draws: np.ndarray) -> Score:
+    """Resamples that all agree, as those of a single trial do, give no interval."""
     figures = estimate(draws)
-    return {key: figures[key] for key in ("value", "low", "high")}
+    agree = np.isclose(figures["low"], figures["high"])
+    return {"value": figures["value"]} | {end: np.nan if agree else figures[end] for end in ("low", "high")}
