@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -74,13 +74,18 @@ def read_stimuli(sources: Paths) -> Stimuli:
             if isinstance(item, Failure):
                 raise InputError(item.error)
             stimuli.add(item)
-        details = _details(path)
-        stimuli.class_names = tuple(map(str, details.get("class_names", stimuli.class_names)))
-        if "level" in details:
-            stimuli.levels |= {item.name: str(details["level"]) for item in items}
-        if (pictures := _pictures(path, len(items))) is not None:
-            stimuli.pictures |= {item.name: picture for item, picture in zip(items, pictures, strict=True)}
+        _describe(stimuli, path, [item.name for item in items])
+        for inner in sorted(path.glob("[!.]*.npz")):
+            _describe(stimuli, inner, [item.name for item in items if item.name.rpartition("_")[0] == inner.stem])
     return stimuli
+
+
+def joined(sets: Sequence[Stimuli]) -> Stimuli:
+    parts: dict[str, Any] = {
+        part: {name: value for stimuli in sets for name, value in getattr(stimuli, part).items()}
+        for part in ("constellations", "levels", "pictures")
+    }
+    return replace(sets[0], **parts)
 
 
 def stimulus_name(cell: str) -> str:
@@ -97,6 +102,19 @@ def fingerprint(item: Constellation) -> str:
 
 def as_paths(sources: Paths) -> list[Path]:
     return [Path(sources)] if isinstance(sources, str | PathLike) else [Path(source) for source in sources]
+
+
+def _describe(stimuli: Stimuli, path: Path, names: list[str]) -> None:
+    """Adds what a set says of its own stimuli."""
+    details = _details(path)
+    if classes := tuple(map(str, details.get("class_names", ()))):
+        if stimuli.class_names not in ((), classes):
+            raise InputError(f"{path}: has other classes than the sets before it; use them apart")
+        stimuli.class_names = classes
+    if "level" in details:
+        stimuli.levels |= dict.fromkeys(names, str(details["level"]))
+    if (pictures := _pictures(path, len(names))) is not None:
+        stimuli.pictures |= dict(zip(names, pictures, strict=True))
 
 
 def _pictures(path: Path, count: int) -> np.ndarray | None:

@@ -14,17 +14,17 @@ import torch
 from gensearch_cli.main import main
 from gensearch_core.errors import InputError
 from gensearch_core.outline import covered_dots
+from gensearch_core.sets import write_set
 from gensearch_study import load_study
+from gensearch_study.baselines import Pix2pix, ResNet, School, ZeroShot
 from gensearch_study.baselines.networks import ResNet18, UNet
-from gensearch_study.baselines.school import School
-from gensearch_study.baselines.trained import Pix2pix, ResNet, grad_cam, ridge
+from gensearch_study.baselines.trained import grad_cam, ridge
 from gensearch_study.baselines.training import RECIPES, Recipe
-from gensearch_study.baselines.zero_shot import ZeroShot
 from gensearch_study.experiments.manipulations import experiment_named, ordinary
 from gensearch_study.experiments.running import prepared
 from gensearch_study.stimuli import read_stimuli
 from tests.study.digits import DIGITS
-from tests.study.examples import CLASSES
+from tests.study.examples import CLASSES, STIMULI
 
 
 @pytest.fixture(autouse=True)
@@ -104,12 +104,26 @@ def test_the_command_gives_the_level_matrix(digits, tmp_path, capsys):
     assert "Trained on" in (tmp_path / "out" / "report_files" / "matrix.svg").read_text()
 
 
+def test_a_network_is_trained_once_and_its_row_names_another_experiment(digits, tmp_path):
+    flags = ["--dataset", digits, "--networks", tmp_path / "networks", "--steps", 1, "--count", 1, "--values", 11]
+    flags += ["--out", tmp_path / "out", "--observers", "ResNet", "resnet@11", "resnet@each"]
+    assert main(["study", "experiment", "rotation", *map(str, flags)]) == 0
+    assert len(list((tmp_path / "networks").iterdir())) == 2
+    assert "spacing 11" in (tmp_path / "out" / "report_files" / "matrix.svg").read_text()
+
+
+def test_stimuli_of_other_classes_are_refused_before_training(digits, tmp_path, capsys):
+    write_set(STIMULI, tmp_path / "set.npz", {"class_names": list("abcdefghij")})
+    flags = ["--dataset", digits, "--networks", tmp_path / "networks", "--stimuli", tmp_path / "set.npz"]
+    assert main(["study", "baseline", "resnet", "--out", str(tmp_path / "out"), *map(str, flags)]) == 1
+    assert "other classes" in capsys.readouterr().err
+    assert not (tmp_path / "networks").exists()
+
+
 def test_pix2pix_drawings_reach_the_comparison(digits, stimuli, tmp_path, monkeypatch):
     line = np.zeros((160, 160), bool)
     line[37, 10:70] = True
-    monkeypatch.setattr(
-        "gensearch_study.baselines.trained.ridge", lambda _: line
-    )  # a network of one step draws nothing
+    monkeypatch.setattr("gensearch_study.baselines.trained.ridge", lambda _: line)  # one step learns no line
     flags = ["--dataset", digits, "--networks", tmp_path / "networks", "--steps", 1, "--stimuli", stimuli]
     assert main(["study", "baseline", "pix2pix", "--out", str(tmp_path / "out"), *map(str, flags)]) == 0
     (tmp_path / "people.csv").write_text("participant,stimulus,answer\na,set_1,2\n")

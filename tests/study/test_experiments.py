@@ -7,6 +7,7 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -17,18 +18,20 @@ from gensearch_cli.commands.study.experiment import NAMES
 from gensearch_cli.main import main
 from gensearch_client import Client
 from gensearch_core.errors import InputError
+from gensearch_core.sets import write_set
 from gensearch_models.datasets import load_dataset
 from gensearch_study import NO_ANSWER, OTHER, Trial, compare, load_study, trial_table
 from gensearch_study.experiments import scoring
-from gensearch_study.experiments.design import Display, Experiment
+from gensearch_study.experiments.design import Basis, Display, Experiment
 from gensearch_study.experiments.manipulations import EXPERIMENTS, experiment_named
 from gensearch_study.experiments.running import prepared
 from gensearch_study.observers import Function, People, Search
+from gensearch_study.report.experiments import score_table
 from gensearch_study.statistics.detection import roc
-from gensearch_study.stimuli import read_stimuli
+from gensearch_study.stimuli import joined, read_stimuli
 from tests.server.running import server  # noqa: F401
 from tests.study.digits import DIGITS
-from tests.study.examples import CLASSES
+from tests.study.examples import CLASSES, STIMULI
 
 TINY = {"population": 24, "generations": 1, "warm_start": 0}
 TINY_FLAGS = ["--population", "24", "--generations", "1", "--set", "warm_start=0"]
@@ -70,14 +73,45 @@ def test_people_who_differ_widen_the_interval():
     assert wide["low"] < narrow["low"] < 0.5 < narrow["high"] < wide["high"]
 
 
+def test_a_perfect_score_feigns_no_certainty():
+    one = answers("one", "y" * 10 + "n" * 10, "y" * 10 + "n" * 10)
+    for trials, signals in ((one, 10), (pd.concat([one, one.assign(observer="two")]), 20)):
+        scores = scoring.detecting(trials, ("n", "y"))
+        assert scores["hits"] == pytest.approx({"value": 1, "low": signals / (signals + z(0.975) ** 2), "high": 1})
+        assert scores["criterion"]["low"] < -0.5 < 0.5 < scores["criterion"]["high"]
+        assert scoring.choosing(trials)["d_prime"]["low"] < scoring.choosing(trials)["d_prime"]["value"] - 0.5
+    row = {"observer": "one", "trials": 20, "measure": "roc_area", **scores["roc_area"]}
+    assert score_table(pd.DataFrame([row]))["ROC area"].tolist() == ["1.00"]
+
+
+def test_in_detection_any_class_of_a_function_and_a_person_s_yes_are_an_object(tmp_path):
+    given = iter(["7", 0, np.True_, None, False, "noise"])
+    (tmp_path / "a.csv").write_text("stimulus,answer\ndetection-object-11_0,Yes\ndetection-noise-11_1,no\n")
+    with prepared(experiment_named("detection", ["11"]), DIGITS, tmp_path / "out", count=3) as bench:
+        outcome = bench.run([Function(lambda _: next(given), CLASSES), People(tmp_path / "a.csv")])
+    assert [trials.correct.tolist() for trials in outcome.trials.values()] == [[1] * 6, [1] * 2]
+
+
+def test_a_folder_of_sets_keeps_their_classes_levels_and_pictures(stimuli, tmp_path):
+    with prepared(experiment_named("gratings", ["8"]), DIGITS, tmp_path / "a", count=2, basis=Basis(11, 0, 3)) as bench:
+        apart, folder = joined(list(bench.sets.values())), read_stimuli(tmp_path / "a" / "stimuli")
+    assert (folder.class_names, folder.levels) == (apart.class_names, apart.levels)
+    assert all(np.array_equal(folder.picture(name), picture) for name, picture in apart.pictures.items())
+    assert "width in pixels is 3" in bench.method
+    write_set(STIMULI, tmp_path / "other.npz", {"class_names": list("abcdefghij")})
+    with pytest.raises(InputError, match="has other classes than the sets before it"):
+        read_stimuli([stimuli, tmp_path / "other.npz"])
+
+
 def test_a_function_may_answer_in_any_of_its_ways(stimuli):
-    given = iter(["One", np.int64(7), None, np.eye(10)[4] * 6 + 1, "cat", "1", "1", "1", [0.5, 0.5]])
+    given = iter(["One", np.int64(7), None, np.eye(10)[4] * 6 + 1, "cat", np.array([2]), torch.tensor(3), 4.0, [1, 1]])
     function, shown = Function(lambda picture: next(given), CLASSES), read_stimuli(stimuli)
     trials = function.observe(shown)
     assert trials.answer.tolist() == ["1", "7", NO_ANSWER, "4"]
     assert trials.correct.tolist() == [1, 0, 0, 1]
     assert (trials.confidence[3], trials.presence[3]) == pytest.approx((7 / 16, np.log(7 / 9)))
-    assert function.observe(shown).answer[0] == OTHER
+    assert function.observe(shown).answer.tolist() == [OTHER, "2", "3", "4"]
+    assert "match no class, such as 'cat'" in function.details
     with pytest.raises(InputError, match="must give a class, or 10 probabilities"):
         function.observe(shown)
 
@@ -121,20 +155,9 @@ def test_gensearch_reads_gratings_from_their_line_ends_and_tells_objects_from_no
 
 def test_the_command_resumes_and_its_stimuli_and_trials_serve_the_other_steps(digits, tmp_path, capsys, monkeypatch):
     out = tmp_path / "out"
-    command = [
-        "study",
-        "experiment",
-        "gratings",
-        "--dataset",
-        str(digits),
-        "--model",
-        "mnist",
-        "--out",
-        str(out),
-        "--json",
-    ]
-    command += ["--count", "3", "--values", "8", "--line-width", "2", *TINY_FLAGS]
-    command += ["--observers", "gensearch", "classifier", "tests.study.digits:count_of_dots"]
+    command = ["study", "experiment", "Gratings", "--dataset", str(digits), "--model", "mnist", "--out", str(out)]
+    command += ["--json", "--count", "3", "--values", "8", "--line-width", "2", *TINY_FLAGS]
+    command += ["--observers", "GenSearch", "classifier", "tests.study.digits:count_of_dots"]
     assert main(command) == 0
     first = capsys.readouterr().out
     rows = [row for row in map(json.loads, first.splitlines()) if row["measure"] == "accuracy"]
@@ -170,18 +193,38 @@ def test_the_command_resumes_and_its_stimuli_and_trials_serve_the_other_steps(di
         ("noise --observers absent:answer", "No module named 'absent'"),
         ("gratings --observers resnet@8", "ARM-VALUE"),
         ("noise --observers resnet --steps 0", "steps: must be at least 1"),
-        ("noise --observers classifier --model fashion", "knows other classes"),
-        ("noise --observers classifier classifier --model mnist", "two are named"),
+        ("noise --observers resnet classifier --model fashion", "has the classes T-shirt/top, Trouser"),
+        ("noise --observers resnet gensearch", "--model: is needed"),
+        ("noise --observers resnet math:sqrt cmath:sqrt", "two are named"),
+        ("noise --observers resnet --people absent", "absent: No such file"),
+        ("noise --observers --settings import.toml", "none are given"),
+        ("detection --observers resnet@noise-11", "with object, got"),
+        ("gratings --observers --line-width 0", "line width: must be at least 1"),
         ("noise --observers clip --prompt dots", "prompt: needs {}"),
     ],
 )
-def test_bad_input_is_one_line(digits, tmp_path, capsys, words, cause):
-    assert (
-        main(["study", "experiment", "--dataset", str(digits), "--count", "1", "--out", str(tmp_path), *words.split()])
-        == 1
-    )
+def test_bad_input_is_one_line_before_any_training_and_leaves_the_folder_free(digits, tmp_path, capsys, words, cause):
+    flags = ["--dataset", digits, "--count", 1, "--out", tmp_path, "--networks", tmp_path / "networks", "--steps", 1]
+    assert main(["study", "experiment", "--observers", *map(str, flags), *words.split()]) == 1
     (message,) = capsys.readouterr().err.splitlines()
     assert cause in message
+    assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("module", "code", "cause"),
+    [
+        ("fails", "def answer(picture):\n    return 1 / 0", "division by zero (fails.py, line 2)"),
+        ("unfinished", "def answer(:", "(unfinished.py, line 1)"),
+    ],
+)
+def test_a_fault_in_a_user_s_function_is_one_line(digits, tmp_path, capsys, monkeypatch, module, code, cause):
+    (tmp_path / f"{module}.py").write_text(code)
+    monkeypatch.syspath_prepend(tmp_path)
+    flags = ["--dataset", digits, "--count", 1, "--out", tmp_path / "out", "--observers", f"{module}.py:answer"]
+    assert main(["study", "experiment", "noise", *map(str, flags)]) == 1
+    (message,) = capsys.readouterr().err.splitlines()
+    assert message.endswith(cause)
 
 
 def test_the_help_and_the_manual_name_every_experiment(pytestconfig):

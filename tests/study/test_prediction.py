@@ -71,19 +71,8 @@ def printed_scores(capsys, command):
 
 
 def test_detection_in_the_browser_is_scored_with_d_prime(browser, digits, tmp_path, capsys):
-    command = [
-        "experiment",
-        "detection",
-        "--dataset",
-        digits,
-        "--count",
-        4,
-        "--values",
-        11,
-        "--out",
-        tmp_path,
-        "--observers",
-    ]
+    command = ["experiment", "detection", "--dataset", digits, "--count", 4, "--values", 11]
+    command += ["--out", tmp_path, "--observers"]
     assert printed_scores(capsys, command) == {}
     take_part(browser, tmp_path, "eager", lambda *_: "An object")
     scores = printed_scores(capsys, [*command, "--people", tmp_path / "data"])
@@ -92,6 +81,10 @@ def test_detection_in_the_browser_is_scored_with_d_prime(browser, digits, tmp_pa
     )
     assert "simulated" in (tmp_path / "report.html").read_text()
     assert load_study(tmp_path / "data").people.drawing.isna().all()
+    with browser.new_page() as page:
+        page.goto((tmp_path / "report.html").as_uri())
+        assert page.locator("img.roc").bounding_box()["height"] < 500
+        assert page.locator("#scores table").bounding_box()["width"] == page.locator("#scores").bounding_box()["width"]
 
 
 def test_which_of_two_from_real_results_to_a_score(browser, tmp_path, capsys):
@@ -103,26 +96,10 @@ def test_which_of_two_from_real_results_to_a_score(browser, tmp_path, capsys):
     ]
     write_set(labelled, tmp_path / "set.npz")
     flags = [word for name, value in search.items() for word in ("--set", f"{name}={value}")]
-    assert (
-        main(
-            [
-                "solve",
-                str(tmp_path / "set.npz"),
-                "--model",
-                "mnist",
-                "--device",
-                "cpu",
-                "--out",
-                str(tmp_path / "results"),
-                *flags,
-            ]
-        )
-        == 0
-    )
-    command, mistakes = (
-        ["predict", "which", tmp_path / "results", "--hint", "--out", out],
-        [render(item.dots) for item in STIMULI[1::2]],
-    )
+    flags += ["--model", "mnist", "--device", "cpu", "--out", str(tmp_path / "results")]
+    assert main(["solve", str(tmp_path / "set.npz"), *flags]) == 0
+    command = ["predict", "which", tmp_path / "results", "--hint", "--out", out]
+    mistakes = [render(item.dots) for item in STIMULI[1::2]]
     assert printed_scores(capsys, command) == {}
 
     def knowing(stimuli, name):
@@ -135,6 +112,9 @@ def test_which_of_two_from_real_results_to_a_score(browser, tmp_path, capsys):
     take_part(browser, out, "knowing", knowing)
     scores = printed_scores(capsys, [*command, "--people", out / "data"])
     assert scores == pytest.approx({"accuracy": 1, "d_prime": 2**0.5 * z(2.5 / 3)})
+    unhinted = ["predict", "which", tmp_path / "results", "--out", tmp_path / "unhinted", "--people", out / "data"]
+    assert main(["study", *map(str, unhinted)]) == 1
+    assert "no stimulus matches" in capsys.readouterr().err
 
 
 def test_the_tasks_have_their_shares_of_mistakes_and_show_nothing_twice(solutions):
@@ -157,7 +137,7 @@ def test_the_hint_adds_the_solver_s_drawing_and_nothing_else(solutions, tmp_path
     pictures = []
     for hint in (False, True):
         with prepared_prediction("whether", solutions, tmp_path / str(hint), hint) as prediction:
-            pictures.append(prediction.stimuli.picture("whether_0"))
+            pictures.append(prediction.stimuli.picture("whether-hint_0" if hint else "whether_0"))
     (shown,), _ = draw_trials("whether", solutions, None, 0)[0]
     assert np.array_equal(pictures[0], render(shown.constellation.dots))
     assert np.array_equal(pictures[0] != pictures[1], shown.best.outline & (pictures[0] == 0))

@@ -12,7 +12,7 @@ import torch
 from torch import nn
 
 from gensearch.bank import cache_folder
-from gensearch.devices import choose_device, hardware_name
+from gensearch.devices import choose_device
 from gensearch_core.errors import InputError
 from gensearch_core.storage import claimed_folder
 from gensearch_models.datasets import Dataset
@@ -30,7 +30,6 @@ class Trained:
     recipe: Recipe
     identity: str
     seconds: float  # of the processor, spent on training
-    hardware: str
 
     @property
     def device(self) -> torch.device:
@@ -83,4 +82,4 @@ class School:
                 lambda _, done, __: bar and bar.update(done),
             )
         seconds = float(trainer.networks.get_buffer("seconds"))
-        return Trained(trainer.finished_network().eval(), recipe, identity, seconds, hardware_name(device))
+        return Trained(trainer.finished_network().eval(), recipe, identity, seconds)

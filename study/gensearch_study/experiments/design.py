@@ -30,6 +30,8 @@ class Basis:
 
     def __post_init__(self) -> None:
         check_recipe(self.level, self.noise)
+        if self.line_width < 1:
+            raise InputError(f"line width: must be at least 1, got {self.line_width}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,6 +122,9 @@ class Experiment:
     lesson: Condition | None = None  # what a ResNet is trained on, if not ordinary constellations
     search: Mapping[str, float] = field(default_factory=dict)  # what GenSearch should not work out from the dots
     detection: bool = False  # the question is whether there is an object, not which
+    constants: str = (  # for the report, from the fields of Basis
+        "Unless they are what is changed, the dots' spacing is {level} pixels and the noise rate {noise:g}."
+    )
 
     @property
     def name(self) -> str:
@@ -140,12 +145,15 @@ class Experiment:
     def with_values(self, texts: Sequence[str]) -> "Experiment":
         return replace(self, values=tuple(dict.fromkeys(map(self._value, texts))))
 
-    def condition(self, level: str) -> Condition:
-        """From "13", or with an arm, "vertical-8"."""
-        arm, _, text = level.partition("-") if self.arms else ("", "", level)
-        if arm not in (self.arms or ("",)):
-            raise InputError(f"{self.name}: a condition is ARM-VALUE, with {' or '.join(self.arms)}, got {level!r:.40}")
-        return Condition(self.manipulation, self._value(text), arm)
+    def lessons(self, text: str) -> list[Condition]:
+        """To train on: "13", with an arm "vertical-8", or "each". Noise alone has no class to learn."""
+        arms = tuple(arm for arm in self.arms if not (self.detection and arm == "noise")) or ("",)
+        if text == "each":
+            return [condition for condition in self.conditions if condition.arm in arms]
+        arm, _, value = text.partition("-") if self.arms else ("", "", text)
+        if arm not in arms:
+            raise InputError(f"{self.name}: a network trains on ARM-VALUE, with {' or '.join(arms)}, got {text!r:.40}")
+        return [Condition(self.manipulation, self._value(value), arm)]
 
     def _value(self, text: str) -> Value:
         kind = type(self.values[0])

@@ -119,7 +119,8 @@ def scale(source: Source, factor: float) -> Display:
 
 @experiment("Shift (pixels)", (0, 6, 12, 24), limits=(0, 80))
 def shift(source: Source, distance: int) -> Display:
-    """The outline moves in a random direction that keeps it on the canvas. Is the observer invariant?"""
+    """The outline moves in a random direction, of those that keep most of it on the canvas. Is the observer
+    invariant?"""
     moves, points = source.random().permutation(steps(distance)), np.argwhere(source.outline)[:, ::-1]
     move = moves[on_canvas(points + moves[:, None]).sum(axis=1).argmax()]
     return _warped(source, np.column_stack([np.eye(2), move]))
@@ -143,8 +144,8 @@ def distractors(source: Source, count: int, arm: str) -> Display:
 
 @experiment("Dot spacing (pixels)", (11, 17), arms=("object", "noise"), limits=LEVEL_RANGE, detection=True)
 def detection(source: Source, level: int, arm: str) -> Display:
-    """Half of the trials show an object, and half as many dots of noise alone. Does the observer see things that are
-    not there?"""
+    """Half of the trials show an object. The others have just as many dots, all of them noise. Does the observer see
+    things that are not there?"""
     true = thin(source.outline, level)
     others = without(source.noise(), true)
     if arm == "object":
@@ -164,6 +165,7 @@ def plain(source: Source, _: str) -> Display:
     limits=(4, 40),
     lesson=Condition(plain, "images"),
     search={"level": 20, "noise": 0.0001},  # or the period is mistaken for the spacing; chosen on training digits
+    constants="The lines' width in pixels is {line_width}, and there is no noise.",
 )
 def gratings(source: Source, period: int, arm: str) -> Display:
     """Lines fill the canvas, and those inside the shape are half a period out of step. People see a contour that is

@@ -121,7 +121,8 @@ def prepared_prediction(
 ) -> Iterator[Prediction]:
     """Holds a folder with the task's stimuli and settings. Without a `count`, there are as many trials as can be."""
     folder, task, trials = Path(folder), TASKS[kind], draw_trials(kind, solutions, count, seed)
-    pictures, path = [picture_of(shown, hint) for shown, _ in trials], folder / "stimuli" / f"{kind}.npz"
+    pictures = [picture_of(shown, hint) for shown, _ in trials]
+    path = folder / "stimuli" / f"{kind}{'-hint' * hint}.npz"  # or data with hints would pass for data without
     stimuli = hashlib.sha256(np.stack(pictures).tobytes()).hexdigest()
     with claimed_folder(
         folder / MANIFEST, FORMAT, VERSION, {"task": kind, "hint": hint, "seed": seed, "stimuli": stimuli}

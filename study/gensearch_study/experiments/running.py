@@ -4,10 +4,11 @@ import hashlib
 import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from gensearch_models.datasets import Dataset
 from gensearch_study.experiments import scoring
 from gensearch_study.experiments.design import Basis, Condition, Experiment, Source, draw_sources
 from gensearch_study.observers.observer import DETECTION_CLASSES, Model, Observer
-from gensearch_study.stimuli import Stimuli, read_stimuli
+from gensearch_study.stimuli import Stimuli, joined, read_stimuli
 from gensearch_study.task.starter import write_starter
 from gensearch_study.trials import Trial, trial_table
 
@@ -63,9 +64,8 @@ class Outcome:
         """In detection, the arms are the two kinds of trial, and are scored together."""
         cells: dict[tuple, list[Condition]] = {}
         for condition in self.sets:
-            cells.setdefault((condition.value, "" if self.experiment.detection else condition.arm), []).append(
-                condition
-            )
+            arm = "" if self.experiment.detection else condition.arm
+            cells.setdefault((condition.value, arm), []).append(condition)
         for observer, table in self.trials.items():
             for (value, arm), conditions in cells.items():
                 names = [name for condition in conditions for name in self.sets[condition].constellations]
@@ -85,12 +85,7 @@ class Bench:
 
     def run(self, observers: Sequence[Observer], progress: Callable[[int], None] = lambda _: None) -> Outcome:
         """`progress` is told how many pairs of an observer and a condition are done."""
-        names = [observer.name for observer in observers]
-        for observer in observers:
-            if names.count(observer.name) > 1:
-                raise InputError(f"observers: two are named {observer.name}")
-            if isinstance(observer, Model) and observer.classes != self.classes:
-                raise InputError(f"{observer.name}: knows other classes than those of the data set")
+        check_observers(observers, self.classes)
         trials: dict[Observer, pd.DataFrame] = {}
         for place, observer in enumerate(observers):
             if isinstance(observer, Model):
@@ -147,11 +142,21 @@ def prepared(
         if experiment.detection:
             asking = {"instructions": DETECTING, "question": "What do the dots show?", "drawing": False}
         write_starter(folder, list(paths.values()), matched=True, seed=seed, choices=classes, **asking)
-        method = f"Every condition shows the same {count:,} objects, drawn with seed {seed}. Unless they are what is "
-        method += f"changed, the dots' spacing is {basis.level} pixels and the noise rate {basis.noise:g}."
-        yield Bench(
-            experiment, folder, {key: read_stimuli(path) for key, path in paths.items()}, data.class_names, method
-        )
+        source = data.source.get("source", "the data set")
+        method = f"Every condition shows the same {count:,} objects from {source}, drawn with seed {seed}. "
+        method += experiment.constants.format_map(asdict(basis))
+        sets = {condition: read_stimuli(path) for condition, path in paths.items()}
+        yield Bench(experiment, folder, sets, data.class_names, method)
+
+
+def check_observers(observers: Sequence[Observer], classes: tuple[str, ...]) -> None:
+    names = [observer.name for observer in observers]
+    for observer in observers:
+        if names.count(observer.name) > 1:
+            raise InputError(f"observers: two are named {observer.name}")
+        if isinstance(observer, Model) and observer.classes != classes:
+            known, shown = (shorten(", ".join(each), 40, placeholder=" ...") for each in (observer.classes, classes))
+            raise InputError(f"{observer.name}: its model has the classes {known}, but the data set has {shown}")
 
 
 def keep_set(
@@ -162,14 +167,6 @@ def keep_set(
     partial.unlink(missing_ok=True)
     write_set(items, partial, details | ({"pictures": np.stack(pictures)} if len(pictures) else {}))
     partial.replace(path)
-
-
-def joined(sets: Sequence[Stimuli]) -> Stimuli:
-    parts: dict[str, Any] = {
-        part: {name: value for stimuli in sets for name, value in getattr(stimuli, part).items()}
-        for part in ("constellations", "levels", "pictures")
-    }
-    return replace(sets[0], **parts)
 
 
 def _make_set(

@@ -7,11 +7,10 @@ import pandas as pd
 
 from gensearch_core.errors import InputError
 from gensearch_core.results.folder import RUN_FILE, SUMMARY_FILE
-from gensearch_study.files import read_settings
 from gensearch_study.importing.exclusions import exclude
 from gensearch_study.importing.intake import Intake
 from gensearch_study.importing.matching import align_names, check_answers, check_ids, first_showings, label_set, score
-from gensearch_study.importing.settings import ImportSettings
+from gensearch_study.importing.settings import ImportSettings, settings_from
 from gensearch_study.importing.solved import read_runs, solved_trials
 from gensearch_study.importing.sources import data_files, read_file
 from gensearch_study.stimuli import Paths, Stimuli, as_paths, read_stimuli
@@ -27,8 +26,7 @@ def load_study(
     settings: str | PathLike[str] | ImportSettings | None = None,
 ) -> Study:
     """`against` names results folders, one for each seed, or a model's tables. Without it the model has no trials."""
-    if not isinstance(settings, ImportSettings):
-        settings = ImportSettings() if settings is None else read_settings(ImportSettings, Path(settings))
+    settings = settings_from(settings)
     intake = Intake(settings, stimuli if isinstance(stimuli, Stimuli) else read_stimuli(stimuli))
     models = [_results_folder(path) for path in as_paths(against)]
     runs = read_runs([path for path in models if path.is_dir()], intake)

@@ -1,11 +1,13 @@
 """What the user states about their files: columns, geometry, synonyms and exclusion rules."""
 
 from collections import Counter
+from os import PathLike
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, field_validator, model_validator
 
-from gensearch_study.files import Checked
+from gensearch_study.files import Checked, read_settings
 from gensearch_study.trials import NO_ANSWER, OTHER
 
 Role = Literal["observer", "stimulus", "answer", "truth", "level", "rt", "confidence", "drawing", "practice", "mouse"]
@@ -57,3 +59,9 @@ class ImportSettings(Checked):
             if count > 1:
                 raise ValueError(f"{name} is already there; name it once")
         return classes
+
+
+def settings_from(given: str | PathLike[str] | ImportSettings | None) -> ImportSettings:
+    if isinstance(given, ImportSettings):
+        return given
+    return ImportSettings() if given is None else read_settings(ImportSettings, Path(given))

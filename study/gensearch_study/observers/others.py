@@ -1,9 +1,11 @@
 """People, and a user's own function, as observers."""
 
+import sysconfig
+import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from numbers import Integral
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,11 +14,11 @@ import pandas as pd
 from gensearch_core.errors import InputError
 from gensearch_study.importing.folding import Folding
 from gensearch_study.importing.load import load_study
-from gensearch_study.importing.settings import ImportSettings
-from gensearch_study.observers.observer import Model, Observer, voted
-from gensearch_study.stimuli import Paths, Stimuli
+from gensearch_study.importing.settings import ImportSettings, settings_from
+from gensearch_study.observers.observer import DETECTION_CLASSES, Model, Observer, voted
+from gensearch_study.stimuli import Paths, Stimuli, as_paths
 from gensearch_study.study import Study
-from gensearch_study.trials import Trial
+from gensearch_study.trials import NO_ANSWER, OTHER, Trial
 
 
 class People(Observer):
@@ -25,32 +27,52 @@ class People(Observer):
     study: Study
 
     def __init__(self, files: Paths, settings: str | PathLike[str] | ImportSettings | None = None) -> None:
-        self.name, self._files, self._settings = "People", files, settings
+        self.name, self._files, self._settings = "People", as_paths(files), settings_from(settings)
+        for path in self._files:
+            path.stat()  # a wrong name fails now, and not after the models' long work
 
     def observe(self, stimuli: Stimuli) -> pd.DataFrame:
         self.study = load_study(self._files, stimuli=stimuli, settings=self._settings)
         people = self.study.people
         self.name = self.study.people_name
-        self.details = f"participants: {people.observer.nunique():,}, trials: {len(people):,}"
+        self.details = f"{people.observer.nunique():,}, with {len(people):,} trials in all"
         return people
 
 
 class Function(Model):
-    """`function` gets one picture. It gives a class's name or number, None, or a probability for each class."""
+    """`function` gets one picture. It gives a class's name or number, None, or a probability for each class.
+
+    In detection, any class says that there is an object, and None that there is none. True and False serve too.
+    """
 
     def __init__(self, function: Callable[[np.ndarray], Any], classes: Sequence[str], name: str = "") -> None:
         self._function, self.classes = function, tuple(classes)
         self.name, self.details = name or getattr(function, "__name__", "Function"), "your own function"
 
     def trials(self, stimuli: Stimuli) -> Iterator[Trial]:
-        fold = Folding(stimuli.class_names or self.classes, {}, numbered=True)
+        fold = Folding(stimuli.class_names or self.classes, {}, numbered=stimuli.class_names != DETECTION_CLASSES)
         for name in stimuli.constellations:
-            given = self._function(stimuli.picture(name).copy())
-            if given is None or isinstance(given, str | Integral):
-                typed = "" if given is None else given if isinstance(given, str) else str(int(given))
-                yield Trial(self.name, name, typed=typed, answer=fold(typed))
-            else:
+            given = self._answer(stimuli.picture(name).copy(), name)
+            if not (given is None or isinstance(given, str | int)):
                 yield voted(self.name, name, self.classes, self._checked(given))
+                continue
+            answer = fold(typed := "" if given is None else str(given))
+            if stimuli.class_names == DETECTION_CLASSES:
+                answer = DETECTION_CLASSES[answer not in (NO_ANSWER, DETECTION_CLASSES[0])]
+            elif answer == OTHER:
+                self.details = f"your own function, which gave answers that match no class, such as {typed!r:.40}"
+            yield Trial(self.name, name, typed=typed, answer=answer)
+
+    def _answer(self, picture: np.ndarray, name: str) -> Any:
+        """As plain Python: a tensor or an array of one number, as `argmax` and `predict` give, is that number."""
+        try:
+            given = self._function(picture)
+        except Exception as error:
+            raise InputError(f"{self.name}: failed on {name}: {described_failure(error)}") from error
+        given = given.tolist() if hasattr(given, "tolist") else given
+        while isinstance(given, list) and len(given) == 1:
+            (given,) = given
+        return int(given) if isinstance(given, float) and given.is_integer() else given
 
     def _checked(self, given: Any) -> np.ndarray:
         with suppress(TypeError, ValueError):
@@ -58,3 +80,11 @@ class Function(Model):
             if len(shares) == len(self.classes) and (shares >= 0).all() and 0 < shares.sum() < np.inf:
                 return shares
         raise InputError(f"{self.name}: must give a class, or {len(self.classes)} probabilities, got {given!r:.60}")
+
+
+def described_failure(error: Exception) -> str:
+    """Of a user's own code, with the first line of theirs that it passed through."""
+    frames = traceback.extract_tb(error.__traceback__)[1:]
+    own = (frame for frame in frames if not frame.filename.startswith(("<frozen", sysconfig.get_path("stdlib"))))
+    place = next((f" ({Path(frame.filename).name}, line {frame.lineno})" for frame in own), "")
+    return f"{type(error).__name__}: {' '.join(str(error).split()):.200}{place}"

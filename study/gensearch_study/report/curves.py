@@ -10,11 +10,10 @@ from matplotlib.figure import Figure, FigureBase
 from matplotlib.ticker import PercentFormatter
 
 from gensearch_study.experiments.design import Condition, Experiment
-from gensearch_study.experiments.running import joined
 from gensearch_study.observers import Model
 from gensearch_study.observers.maps import overlaid
 from gensearch_study.report.style import COLOURS, short
-from gensearch_study.stimuli import Stimuli
+from gensearch_study.stimuli import Stimuli, joined
 
 MEASURES = {
     "accuracy": "Accuracy",
@@ -23,7 +22,7 @@ MEASURES = {
     "false_alarms": "False alarms",
     "d_prime": "d\N{PRIME}",
     "criterion": "Criterion",
-    "roc_area": "Area under the ROC curve",
+    "roc_area": "ROC area",
 }
 PALETTE = (COLOURS["model"], COLOURS["people"], "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#8a8f98")
 ARM_STYLES = ({"linestyle": "-", "marker": "o"}, {"linestyle": "--", "marker": "s", "markerfacecolor": "white"})

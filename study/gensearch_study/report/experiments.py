@@ -23,8 +23,9 @@ from gensearch_study.report.writing import check_destination, write_files, write
 from gensearch_study.trials import flat
 
 INTERVALS = (
-    f"Intervals are 95%: Wilson's for one observer's accuracy, and otherwise percentiles of {RESAMPLES:,} resamples "
-    f"of the stimuli and the participants, whose trials are pooled. GenSearch {__version__}."
+    f"Intervals are 95%: percentiles of {RESAMPLES:,} resamples of the stimuli and the participants, whose trials are "
+    f"pooled. A share of trials has Wilson's interval, widened to those percentiles for several participants. "
+    f"GenSearch {__version__}."
 )
 Drawn = tuple[str, str, str, Figure]  # its name, title and caption
 
@@ -50,9 +51,10 @@ def write_prediction_report(
         )
 
     def figures() -> Iterator[Drawn]:
-        figure = Figure((WIDTH, 2.2), dpi=200)
-        curves.gallery(figure, prediction.stimuli.first(2 if prediction.kind == "which" else 4))
-        yield "stimuli", "Stimuli", "The first trials of the set.", figure
+        figure, shown = Figure((WIDTH, 2.2), dpi=200), prediction.stimuli.first(2 if prediction.kind == "which" else 4)
+        shown.levels = {name: str(shown.truth(name)) for name in shown.constellations}
+        curves.gallery(figure, shown)
+        yield "stimuli", "Stimuli", "The first trials of the set, under their right answers.", figure
         if tables:
             colours, figure = curves.colours_of(observer.name for observer in trials), Figure((WIDTH, 3.3))
             curves.roc_curves(figure.subplots(), tables["roc"], colours)
@@ -72,7 +74,8 @@ def score_table(scores: pd.DataFrame) -> pd.DataFrame:
         heading |= {"Condition": f"{score['arm']} {score['quantity']}".strip()} if "arm" in score else {}
         row = rows.setdefault(tuple(heading.values()), {**heading, "Trials": score["trials"]})
         if not math.isnan(score["value"]):
-            row[curves.MEASURES[score["measure"]]] = "{value:z.2f} ({low:z.2f} to {high:z.2f})".format_map(score)
+            form = "{value:z.2f}" if math.isnan(score["low"]) else "{value:z.2f} ({low:z.2f} to {high:z.2f})"
+            row[curves.MEASURES[score["measure"]]] = form.format_map(score)
     return pd.DataFrame(rows.values()).fillna("")
 
 
@@ -96,7 +99,11 @@ def _experiment_figures(outcome: Outcome) -> Iterator[Drawn]:
             axes.set_title(f"{experiment.quantity}: {value}")
         curves.key(figure, colours)
         yield "roc", "ROC curves", "From people's confidence, and from each model's own measure of evidence.", figure
-    rows = {each.name: each.lesson.level for each in outcome.trials if isinstance(each, ResNet)}
+    rows = {  # "spacing 15" must not pass for a rotation of 15
+        each.name: each.lesson.level if each.lesson.manipulation is experiment.manipulation else each.lesson.title
+        for each in outcome.trials
+        if isinstance(each, ResNet)
+    }
     if len(rows) > 1 and not experiment.detection:
         curves.matrix((figure := Figure((WIDTH, 1 + 0.45 * len(rows)))).subplots(), experiment, scores, rows)
         yield "matrix", "Training against test", "ResNet-18's accuracy in percent, framed where it was trained.", figure

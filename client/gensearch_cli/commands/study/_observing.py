@@ -2,20 +2,24 @@
 
 import argparse
 import pkgutil
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, cast
 
 from gensearch_cli.commands.study._people import say_unmatched
 from gensearch_cli.output import print_json, printable, say
 from gensearch_core.errors import InputError
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Callable, Collection, Sequence
 
     import pandas as pd
 
+    from gensearch_models.datasets import Dataset
     from gensearch_study.experiments.design import Basis, Experiment
     from gensearch_study.observers import Observer
+
+    Wanted = Observer | Callable[[], Observer]  # a network is trained only once all else has been checked
 
 REPORT = "report.html"
 
@@ -34,15 +38,17 @@ def add_participant_flags(parser: argparse.ArgumentParser) -> None:
     add("--settings", type=Path, metavar="FILE.toml", help="how to import that data")
 
 
-def add_stimulus_flags(parser: argparse.ArgumentParser) -> None:
+def add_stimulus_flags(parser: argparse.ArgumentParser, gratings: bool = False) -> None:
     add = parser.add_argument_group("stimuli").add_argument
     add("--dataset", default="mnist", metavar="mnist|fashion|FOLDER", help="(default: mnist)")
     add("--data", type=Path, metavar="DIR", help="where the data set's IDX files are (default: download them)")
     add("--count", type=int, default=100, metavar="N", help="objects, each shown in every condition (default: 100)")
-    add("--values", nargs="+", metavar="VALUE", help="of the manipulated quantity, in place of the usual ones")
+    add("--values", nargs="+", type=str.lower, metavar="VALUE", help="of the manipulated quantity (default: its own)")
     add("--level", type=int, default=11, metavar="N", help="pixels between the object's dots (default: 11)")
     add("--noise", type=float, default=0.002, metavar="P", help="chance that a pixel is a noise dot (default: 0.002)")
-    add("--line-width", type=int, default=1, metavar="PIXELS", help="of a grating (default: 1)")
+    if gratings:
+        add("--line-width", type=int, metavar="PIXELS", help="of a grating (default: 1)")
+    parser.set_defaults(line_width=1)
 
 
 def add_baseline_flags(parser: argparse.ArgumentParser) -> None:
@@ -61,58 +67,58 @@ def basis_from(args: argparse.Namespace) -> "Basis":
     return Basis(args.level, args.noise, args.line_width)
 
 
-def baselines_from(args: argparse.Namespace, word: str, experiment: "Experiment") -> "Callable[[], Sequence[Observer]]":
-    """Checks an observer's name now. What it returns does the slow part: it trains or loads the observer."""
-    from gensearch_cli.progress import ProgressBar
-    from gensearch_models.datasets import load_dataset
-    from gensearch_study.baselines.school import School
-    from gensearch_study.baselines.trained import Pix2pix, PlainClassifier, ResNet
-    from gensearch_study.baselines.zero_shot import ZeroShot
-    from gensearch_study.experiments.manipulations import ordinary
+def model_from(args: argparse.Namespace) -> str:
+    from gensearch_models.datasets import PUBLIC_SETS
+
+    if not args.model and args.dataset not in PUBLIC_SETS:
+        raise InputError("--model: is needed with your own --dataset; `gensearch train` makes one")
+    return str(args.model or args.dataset)
+
+
+def people_from(args: argparse.Namespace) -> "list[Observer]":
+    from gensearch_study.observers import People
+
+    if args.settings and not args.people:
+        raise InputError("--settings: says how to import --people, and none are given")
+    return [People(args.people, args.settings)] if args.people else []
+
+
+def observers_from(
+    args: argparse.Namespace, word: str, experiment: "Experiment", classes: tuple[str, ...]
+) -> "dict[object, Wanted]":
+    """For any word but gensearch. Two words for one network, as resnet and resnet@each may be, give the same key."""
+    from gensearch_study.baselines import PlainClassifier, ZeroShot
     from gensearch_study.observers import Function
 
-    kind, _, trained_on = word.partition("@")
+    kind, _, trained_on = word.lower().partition("@")
+    if ":" in word:
+        return {word: Function(_imported(word), classes)}
     if kind in ("resnet", "pix2pix"):
-        lessons = [(kind == "resnet" and experiment.lesson) or ordinary(args.level)]
-        if trained_on:
-            lessons = experiment.conditions if trained_on == "each" else [experiment.condition(trained_on)]
-        options = {"device": args.device, "progress": ProgressBar} | (
-            {"folder": args.networks} if args.networks else {}
-        )
-        school = School(
-            load_dataset(args.dataset, "train", args.data), basis_from(args), args.size, args.steps, **options
-        )
-        return lambda: [(ResNet if kind == "resnet" else Pix2pix)(school, lesson) for lesson in lessons]
-    classes = load_dataset(args.dataset, "test", args.data).class_names
-    if word == "clip":
+        return _networks(args, kind, trained_on, experiment)
+    if word.lower() == "clip":
         given = {name: value for name in ("checkpoint", "prompt") if (value := getattr(args, name))}
-        return lambda: [ZeroShot(classes, device=args.device, **given)]
-    if word == "classifier":
-        return lambda: [PlainClassifier(args.model or args.dataset)]
-    if ":" not in word:
-        raise InputError(
-            f"--observers: must be gensearch, resnet, pix2pix, clip, classifier or MODULE:FUNCTION, got {word!r:.40}"
-        )
-    try:
-        function = pkgutil.resolve_name(word)
-    except (AttributeError, ImportError, ValueError) as error:
-        raise InputError(f"--observers: {word}: {error}; is the module's folder on PYTHONPATH?") from None
-    if not callable(function):
-        raise InputError(f"--observers: {word} is not a function")
-    return lambda: [Function(function, classes)]
+        return {kind: ZeroShot(classes, device=args.device, **given)}
+    if word.lower() == "classifier":
+        return {kind: PlainClassifier(model_from(args))}
+    raise InputError(
+        f"--observers: must be gensearch, resnet, pix2pix, clip, classifier or MODULE:FUNCTION, got {word!r:.40}"
+    )
+
+
+def ready(wanted: "Wanted") -> "Observer":
+    return wanted() if callable(wanted) else wanted
 
 
 def run_experiment(
-    args: argparse.Namespace, experiment: "Experiment", makers: "list[Callable[[], Sequence[Observer]]]"
+    args: argparse.Namespace, experiment: "Experiment", data: "Dataset", wanted: "Collection[Wanted]"
 ) -> None:
     from gensearch_cli.progress import ProgressBar
-    from gensearch_models.datasets import load_dataset
-    from gensearch_study.experiments.running import prepared
+    from gensearch_study.experiments.running import check_observers, prepared
     from gensearch_study.report.experiments import write_experiment_report
 
-    data = load_dataset(args.dataset, "test", args.data)
+    check_observers([each for each in wanted if not callable(each)], data.class_names)  # before --out is claimed
     with prepared(experiment, data, args.out, args.count, args.seed, basis_from(args)) as bench:
-        observers = [observer for make in makers for observer in make()]
+        observers = list(map(ready, wanted))
         with ProgressBar("Conditions", len(observers) * len(bench.sets)) as bar:
             outcome = bench.run(observers, bar.update)
         write_experiment_report(outcome, args.out / REPORT)
@@ -126,7 +132,7 @@ def print_scores(args: argparse.Namespace, scores: "pd.DataFrame", observers: "S
 
     for observer in observers:
         if isinstance(observer, People):
-            say_unmatched(observer.study)
+            say_unmatched(observer.study, args.out / "report_files" / "unmatched.csv")
         say(f"{observer.name}: {observer.details}")
     if args.json:
         for row in scores.to_dict("records"):
@@ -134,3 +140,29 @@ def print_scores(args: argparse.Namespace, scores: "pd.DataFrame", observers: "S
     elif len(scores):
         print(*map(printable, score_table(scores).to_string(index=False).splitlines()), sep="\n")
     say(f"The report is {args.out / REPORT}. For people: gensearch study task {args.out / TASK_FILE}")
+
+
+def _networks(args: argparse.Namespace, kind: str, trained_on: str, experiment: "Experiment") -> "dict[object, Wanted]":
+    from gensearch_cli.progress import ProgressBar
+    from gensearch_models.datasets import load_dataset
+    from gensearch_study.baselines import Pix2pix, ResNet, School
+    from gensearch_study.experiments.manipulations import ordinary
+
+    usual = (kind == "resnet" and experiment.lesson) or ordinary(args.level)
+    lessons = experiment.lessons(trained_on) if trained_on else [usual]
+    options = {"device": args.device, "progress": ProgressBar} | ({"folder": args.networks} if args.networks else {})
+    school = School(load_dataset(args.dataset, "train", args.data), basis_from(args), args.size, args.steps, **options)
+    return {(kind, lesson): partial(ResNet if kind == "resnet" else Pix2pix, school, lesson) for lesson in lessons}
+
+
+def _imported(word: str) -> "Callable[..., Any]":
+    from gensearch_study.observers.others import described_failure
+
+    try:
+        function = pkgutil.resolve_name(word.replace(".py:", ":"))
+    except Exception as error:  # importing runs the user's code
+        hint = "; is its folder on PYTHONPATH?" * isinstance(error, ModuleNotFoundError)
+        raise InputError(f"--observers: {word}: {described_failure(error)}{hint}") from None
+    if not callable(function):
+        raise InputError(f"--observers: {word} is not a function")
+    return cast("Callable[..., Any]", function)

@@ -21,7 +21,7 @@ def add_people_flags(parser: argparse.ArgumentParser, needs_stimuli: bool = Fals
     add("--stimuli", nargs="+", type=Path, default=[], required=needs_stimuli, metavar="SET", help=shown)
 
 
-def say_unmatched(study: "Study") -> None:
+def say_unmatched(study: "Study", whole: object = "the output of compare --json, compare --report and import") -> None:
     """Every warning, and a few of each other kind."""
     from gensearch_study.study import NOTE_KINDS
 
@@ -37,7 +37,7 @@ def say_unmatched(study: "Study") -> None:
     for rule in study.exclusions.itertuples():
         say(f"Excluded by {rule.rule}: {rule.trials:,} trials, {rule.participants:,} whole participants")
     if (notes.kind != "warning").any():
-        say("The whole list is in the output of compare --json, compare --report and import.")
+        say(f"The whole list is in {whole}.")
 
 
 def print_comparison(comparison: "Comparison") -> None:

@@ -11,7 +11,8 @@ from gensearch_core.errors import InputError
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("kind", choices=("resnet", "pix2pix", "clip"), help="each is tested at five levels, and resnet trained at each")
+    tested = "each is tested at five levels, and resnet trained at each"
+    add("kind", type=str.lower, choices=("resnet", "pix2pix", "clip"), help=tested)
     _observing.add_output_flags(parser)
     own = "answer these instead, after training at --level, in a table for `compare --against`"
     add("--stimuli", nargs="+", type=Path, metavar="SET", help=own)
@@ -23,23 +24,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from gensearch_core.sets import check_unused
+    from gensearch_models.datasets import load_dataset
     from gensearch_study.baselines.answering import TABLE, write_answers
     from gensearch_study.experiments.manipulations import experiment_named
-    from gensearch_study.observers import Model
+    from gensearch_study.observers.observer import DETECTION_CLASSES, Model
     from gensearch_study.stimuli import read_stimuli
 
-    spacing = experiment_named("spacing", args.values)
+    spacing, data = experiment_named("spacing", args.values), load_dataset(args.dataset, "test", args.data)
     if not args.stimuli:
         word = "resnet@each" if args.kind == "resnet" else args.kind
-        _observing.run_experiment(args, spacing, [_observing.baselines_from(args, word, spacing)])
+        wanted = _observing.observers_from(args, word, spacing, data.class_names)
+        _observing.run_experiment(args, spacing, data, wanted.values())
         return 0
     check_unused(args.out)
     stimuli = read_stimuli(args.stimuli)
-    (model,) = _observing.baselines_from(args, args.kind, spacing)()
-    assert isinstance(model, Model)
-    if stimuli.class_names not in ((), model.classes):
+    stimuli.class_names = stimuli.class_names or data.class_names
+    if stimuli.class_names not in (data.class_names, DETECTION_CLASSES):
         raise InputError(f"--dataset: the stimuli have other classes than {args.dataset}; name theirs")
-    stimuli.class_names = model.classes
+    (model,) = map(_observing.ready, _observing.observers_from(args, args.kind, spacing, data.class_names).values())
+    assert isinstance(model, Model)
     correct = write_answers(model, stimuli, args.out).correct
     say(f"{model.name}: {model.details}")
     if args.json:

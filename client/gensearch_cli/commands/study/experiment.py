@@ -2,15 +2,11 @@
 
 import argparse
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
 
 from gensearch_cli.commands.study import _observing
 from gensearch_cli.connecting import add_connection_flags, connect
 from gensearch_cli.search_flags import add_device_flag, add_search_flags, spec_from
 from gensearch_core.spec import checked_seed
-
-if TYPE_CHECKING:
-    from gensearch_study.observers import Observer
 
 NAMES = (
     "spacing, noise, shuffle, shortcut, scramble, deletion, rotation, scale, shift, distractors, detection or gratings"
@@ -19,7 +15,7 @@ NAMES = (
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("name", metavar="NAME", help=NAMES)
+    add("name", type=str.lower, metavar="NAME", help=NAMES)
     _observing.add_output_flags(parser)
     observers = "any of gensearch, resnet, resnet@CONDITION, resnet@each, pix2pix, clip, classifier and MODULE:FUNCTION"
     add("--observers", nargs="*", default=["gensearch"], metavar="NAME", help=f"{observers} (default: gensearch)")
@@ -27,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--model", metavar="mnist|fashion|DIR", help="for gensearch and classifier (default: the data set's)")
     add("--server", metavar="HOST:PORT", help="search on a running `gensearch serve`")
     add_device_flag(parser)
-    _observing.add_stimulus_flags(parser)
+    _observing.add_stimulus_flags(parser, gratings=True)
     _observing.add_baseline_flags(parser)
     add_search_flags(parser)
     add_connection_flags(parser)
@@ -37,21 +33,20 @@ def run(args: argparse.Namespace) -> int:
     spec, seed = spec_from(args), checked_seed(args.seed)
 
     from gensearch import Solver
+    from gensearch_models.datasets import load_dataset
     from gensearch_study.experiments.manipulations import experiment_named
-    from gensearch_study.observers import People, Search
+    from gensearch_study.observers import Search
 
-    experiment = experiment_named(args.name, args.values)
+    experiment, people = experiment_named(args.name, args.values), _observing.people_from(args)
+    data = load_dataset(args.dataset, "test", args.data)
+    wanted: dict[object, _observing.Wanted] = {}
     with ExitStack() as stack:
-
-        def search() -> list["Observer"]:
-            solver = stack.enter_context(connect(args) if args.server else Solver(args.device))
-            return [Search(solver, args.model or args.dataset, preset=experiment.adapted(spec), seed=seed)]
-
-        makers = [
-            search if word == "gensearch" else _observing.baselines_from(args, word, experiment)
-            for word in args.observers
-        ]
-        if args.people:
-            makers.append(lambda: [People(args.people, args.settings)])
-        _observing.run_experiment(args, experiment, makers)
+        for word in args.observers:
+            if word.lower() == "gensearch":
+                solver = stack.enter_context(connect(args) if args.server else Solver(args.device))
+                search = Search(solver, _observing.model_from(args), preset=experiment.adapted(spec), seed=seed)
+                wanted["gensearch"] = search
+            else:
+                wanted |= _observing.observers_from(args, word, experiment, data.class_names)
+        _observing.run_experiment(args, experiment, data, [*wanted.values(), *people])
     return 0
