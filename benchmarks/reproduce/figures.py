@@ -14,7 +14,7 @@ from gensearch import Candidate, Solution
 
 def save(figure: Figure, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(path, dpi=100, metadata={"Software": None})
+    figure.savefig(path, dpi=100, bbox_inches="tight", metadata={"Software": None})
 
 
 def confusion_matrices(panels: dict[str, tuple[Outcomes, tuple[str, ...]]]) -> Figure:
@@ -61,7 +61,7 @@ def accuracy_against_time(panels: dict[str, dict[str, Outcomes]]) -> Figure:
                 label, (seconds, value[0]), (-6, -4), textcoords="offset points", ha="right", va="top", size=8
             )
         axes.set(title=f"{title}, level 11", xlabel="Core-seconds for one constellation", xscale="log")
-        axes.set(xlim=(0.003, 10), ylim=(40, 100))
+        axes.set(xlim=(0.002, 10), ylim=(40, 100))
         axes.xaxis.set_major_formatter("{x:g}")
     figure.axes[0].set_ylabel("Accuracy (%)")
     return figure
@@ -73,11 +73,13 @@ def _with_errors(points: Collection[Outcomes]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def changing_minds(solutions: list[Solution]) -> Figure:
-    """Each solution's best candidate, over the generations."""
+    """Each solution's best candidate: the first, the last, where its class changed, and any room left from the start."""
     last = len(solutions[0].history) - 1
-    shown = np.unique(np.rint(np.linspace(0, 1, 8) ** 2 * last).astype(int))
-    figure = Figure((1.45 * len(shown), 1.7 * len(solutions)), layout="constrained")
-    for row, solution in zip(figure.subplots(len(solutions), len(shown), squeeze=False), solutions, strict=True):
+    columns = min(8, last + 1)
+    figure = Figure((1.45 * columns, 1.7 * len(solutions)), layout="constrained")
+    for row, solution in zip(figure.subplots(len(solutions), columns, squeeze=False), solutions, strict=True):
+        changes = np.flatnonzero(np.diff([step.best.label for step in solution.history])) + 1
+        shown = sorted(list(dict.fromkeys([0, last, *changes[::-1], *range(last)]))[:columns])
         for axes, number in zip(row, shown, strict=True):
             best = solution.history[number].best
             _draw(axes, solution, best, f"Generation {number}: {best.label}")

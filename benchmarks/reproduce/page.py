@@ -20,7 +20,7 @@ def page(results: Results, **details: object) -> str:
         "hardware": results["paper38",]["hardware"][0],
         "presets": _presets(results),
         "evidence": _evidence(results),
-        "jittered": ", ".join(f"{name} {_sized(results['jittered', key])}" for key, name in DATASETS.items()),
+        "jittered": "; ".join(f"{name} {_sized(results['jittered', key])}" for key, name in DATASETS.items()),
         "default_on_38": accuracy(results["default", "paper38"]),
         "paper": _paper(results),
         "descent": _descent(results),
@@ -53,7 +53,7 @@ def _presets(results: Results) -> str:
             accuracy(outcomes),
             f"{calibration_error(outcomes):.3f}",
             f"{(outcomes['level'] == level).mean():.0%}",
-            f"{outcomes['core_seconds'].mean():.2f}",
+            f"{outcomes['core_seconds'].mean():.2g}",
         ]
         for preset in ("default", "fast", "thorough")
         for key, name in DATASETS.items()

@@ -37,13 +37,12 @@ def solver_trials() -> dict[tuple, Trial]:
     default, trials = PRESETS["default"], {}
     for dataset in DATASETS:
         for level in LEVELS:
-            trials["default", dataset, level] = Trial(
-                Stimuli(dataset, level), 500 if level in (11, 17) else 100, default
-            )
+            count = {11: 2_000, 17: 500}.get(level, 100)
+            trials["default", dataset, level] = Trial(Stimuli(dataset, level), count, default)
         for level in (11, 17):
             trials["fast", dataset, level] = Trial(Stimuli(dataset, level), 500, PRESETS["fast"])
         trials["bank alone", dataset, 11] = Trial(Stimuli(dataset), 500, default.with_settings(**BANK_ALONE))
-        trials["thorough", dataset, 11] = Trial(Stimuli(dataset), 100, PRESETS["thorough"])
+        trials["thorough", dataset, 11] = Trial(Stimuli(dataset), 500, PRESETS["thorough"])
         trials["jittered", dataset] = Trial(Stimuli(dataset, kind="jittered"), 100, default)
         for level in (11, 17):
             trials["random", dataset, level] = Trial(Stimuli(dataset, level, "random"), 60, default)
