@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test lint test-gpu reproduce reproduce-quick bench proto soak
+.PHONY: install demo test lint test-gpu reproduce reproduce-quick experiments experiments-quick bench proto soak
 
 install: $(INSTALLED)
 
@@ -35,6 +35,12 @@ reproduce: install
 
 reproduce-quick: install
 	$(BIN)/python -m benchmarks.reproduce --quick
+
+experiments: install
+	$(BIN)/python -m benchmarks.experiments
+
+experiments-quick: install
+	$(BIN)/python -m benchmarks.experiments --quick
 
 bench: install
 	$(BIN)/python -m benchmarks.speed

@@ -73,7 +73,7 @@ def _with_errors(points: Collection[Outcomes]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def changing_minds(solutions: list[Solution]) -> Figure:
-    """Each solution's best candidate: the first, the last, where its class changed, and any room left from the start."""
+    """Best candidates: the first, the last, those where the class changed, and early ones if there is room."""
     last = len(solutions[0].history) - 1
     columns = min(8, last + 1)
     figure = Figure((1.45 * columns, 1.7 * len(solutions)), layout="constrained")

@@ -1,0 +1,1 @@
+"""`make experiments`: every observer on every experiment, as docs/observers.md."""
