@@ -4,6 +4,7 @@ import logging
 import os
 import secrets
 import shutil
+import signal
 import site
 import socket
 import sys
@@ -29,6 +30,8 @@ _SYSTEM = {
     "worker_niceness": 0,  # at Ray's 15, any other busy program leaves a worker 3% of its core
 }
 _QUIET: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.ERROR}
+
+STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 
 class Place(NamedTuple):
@@ -96,7 +99,7 @@ def embedded_cluster(scratch: Path, cpus: int, gpus: int = 0, logs: Path | None 
     """A private Ray on this machine. On the way out its logs are packed into the folder `logs`."""
     ray = _private_ray()
     try:
-        with patch.dict(os.environ, _home_without_cloud_queries(scratch)):
+        with patch.dict(os.environ, _home_without_cloud_queries(scratch)), _signals_put_off():
             ray.init(
                 address="local",
                 num_cpus=cpus,
@@ -176,6 +179,21 @@ def _import_ray(settings: Mapping[str, str]) -> Any:
 def _private_ray() -> Any:
     os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))  # keeps this machine's other users out
     return _import_ray(_LOOPBACK_ONLY | {"RAY_AUTH_MODE": "token"})
+
+
+@contextmanager
+def _signals_put_off() -> Iterator[None]:
+    """Interrupted while it starts, Ray leaves its agents running."""
+    caught = []
+    handlers = {number: signal.signal(number, lambda got, _: caught.append(got)) for number in STOP_SIGNALS}
+    try:
+        with patch("signal.signal"):  # or Ray would take SIGTERM for itself
+            yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+    for got in caught:
+        signal.raise_signal(got)
 
 
 def _home_without_cloud_queries(home: Path) -> Mapping[str, str]:

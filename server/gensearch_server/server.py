@@ -18,7 +18,7 @@ from gensearch_proto.transport import SERVER_OPTIONS
 from gensearch_proto.v1 import gensearch_pb2_grpc, jobs_pb2_grpc
 from gensearch_server import metrics
 from gensearch_server.calls import Gatekeeper
-from gensearch_server.cluster import Cluster, embedded_cluster, joined_cluster
+from gensearch_server.cluster import STOP_SIGNALS, Cluster, embedded_cluster, joined_cluster
 from gensearch_server.config import Config
 from gensearch_server.dispatcher import Dispatcher
 from gensearch_server.jobs.runner import Runner
@@ -32,12 +32,12 @@ from gensearch_server.state import claimed_state, local_address
 log = logging.getLogger(__name__)
 
 SERVICE_NAMES = ("gensearch.v1.GenSearch", "gensearch.v1.Jobs")
-_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 
 def serve(config: Config, on_ready: Callable[[str], None]) -> None:
     """Until SIGTERM or SIGINT. `on_ready` gets HOST:PORT once it can solve."""
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts background commands with it ignored
+    for number in STOP_SIGNALS:  # even SIGINT, which a shell's background commands would ignore
+        signal.signal(number, signal.default_int_handler)
     with ExitStack() as stack:
         scratch = stack.enter_context(claimed_state(config.state))
         _check_port(config, "port", config.port)
@@ -57,7 +57,7 @@ def serve(config: Config, on_ready: Callable[[str], None]) -> None:
             log.info("Starting %d %s worker%s for %s", needed, resource, "s" * (needed > 1), ", ".join(models))
             ray = embedded_cluster(scratch, cpus=needed, gpus=needed if resource == "GPU" else 0, logs=config.state)
         asyncio.run(_run(config, models, store, stack.enter_context(ray), needed, on_ready))
-        for number in _SIGNALS:
+        for number in STOP_SIGNALS:
             signal.signal(number, signal.SIG_IGN)  # an impatient second signal must not leave Ray half stopped
 
 
@@ -70,7 +70,7 @@ async def _run(
     on_ready: Callable[[str], None],
 ) -> None:
     stopping, ready = asyncio.Event(), asyncio.Event()
-    for number in _SIGNALS:  # only now, because starting Ray replaces the handlers
+    for number in STOP_SIGNALS:  # only now, because joining a Ray replaces the handlers
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     dispatcher, checks = Dispatcher(), health.aio.HealthServicer()
     runner = Runner(store, models, dispatcher)

@@ -57,7 +57,7 @@ def test_a_short_run_learns_a_users_classes_and_is_never_overwritten(shapes_fold
     assert main([*command, "--steps", "300", "--classifier-steps", "20", "--generators", "conditional"]) == 0
     model = load_model(tmp_path / "mine")
     assert (model.name, model.class_names, model.generator().genes) == ("mine", ("bar", "ring"), 56)
-    assert model.card.networks["classifier"].quality == {"test_images": 4, "accuracy": 1}
+    assert model.card.networks["classifier"].quality == {"test_images": 4, "accuracy": 1, "training_accuracy": 1}
     assert model.card.networks["conditional"].quality["class_agreement"] > 0.8
     assert main(command) == 1
     assert "already holds a finished model" in capsys.readouterr().err
