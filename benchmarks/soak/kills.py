@@ -33,8 +33,8 @@ def run(
         live, stored = followed.result(), follow(job.id)
     yield Finding(
         in_time == len(kills),
-        f"{in_time} of {worker_kills} worker kills and {server_kills} server kills fell inside the job, "
-        f"which took {time.monotonic() - began:.0f} s",
+        f"{in_time} of {len(kills)} kills ({worker_kills} of the worker, {server_kills} of the server) "
+        f"fell inside the job, which took {time.monotonic() - began:.0f} s",
     )
     for results, how in ((live, "fetched during the kills"), (stored, "fetched afterwards")):
         same = sum(map(str.__eq__, results, calm))

@@ -20,7 +20,7 @@ from gensearch_proto.v1 import jobs_pb2
 
 HEADROOM_BYTES = 2**30
 _CLEAN = (grpc.StatusCode.INVALID_ARGUMENT, grpc.StatusCode.RESOURCE_EXHAUSTED)
-_EMPTY_ENTRIES = b"\x12\x00" * (MAX_REQUEST_BYTES // 2 - 100)  # field 2, four million times
+_EMPTY_ENTRIES = b"\x12\x00" * (MAX_REQUEST_BYTES // 2 - 100)  # field 2, two million times
 
 
 def run(server: RunningServer, seconds: float = 1) -> Iterator[Finding]:
@@ -71,13 +71,13 @@ def _requests() -> dict[str, tuple[str, *tuple[bytes, ...]]]:
         "a small file of 64 million pixels": solve(pb.Stimulus(picture=_blank_png(8_000))),
         "a small file of 400 million pixels": solve(pb.Stimulus(picture=_blank_png(20_000))),
         "half a picture": solve(pb.Stimulus(picture=_blank_png(1_000)[:100])),
-        "four million dots": solve(pb.Stimulus.FromString(_EMPTY_ENTRIES)),
+        "two million dots": solve(pb.Stimulus.FromString(_EMPTY_ENTRIES)),
         "a dot that is not a number": solve(pb.Stimulus(dots=[pb.Point(x=math.nan)])),
         "a population of two billion": solve(settings=pb.Settings(population=2 * 10**9)),
         "two billion generations": solve(settings=pb.Settings(generations=2 * 10**9)),
         "a path as the model": solve(model="../models"),
-        "four million stimuli in a message": ("GenSearch/SolveSet", _EMPTY_ENTRIES),
-        "four million items in a message": ("Jobs/SubmitJob", _EMPTY_ENTRIES),
+        "two million stimuli in a message": ("GenSearch/SolveSet", _EMPTY_ENTRIES),
+        "two million items in a message": ("Jobs/SubmitJob", _EMPTY_ENTRIES),
         "a million seeds": job(10**6, 1),
         "a job of over a million searches": job(1_000, 1_000, 1),
     }

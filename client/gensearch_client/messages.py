@@ -25,7 +25,7 @@ from gensearch_proto.v1 import jobs_pb2
 Sources = Source | Iterable[Source | Failure]
 Preset = str | SearchSpec
 
-_STIMULI_A_MESSAGE = 256
+_STIMULI_A_MESSAGE = 128  # so many of the largest stimuli still fit in one
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import re
 from gensearch_core.errors import InputError
 
 DEFAULT_PORT = 50051
-MAX_REQUEST_BYTES = 8 * 2**20  # a message of empty dots takes about 30 times its size once parsed
+MAX_REQUEST_BYTES = 4 * 2**20  # a message of empty entries grows over 30-fold as it is parsed, and stalls the server
 WINDOW_HEADER = "gensearch-window"
 REQUEST_ID_HEADER = "x-request-id"
 RETRY_HEADER = "gensearch-retry"  # on a refusal that is worth trying again

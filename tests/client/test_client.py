@@ -7,11 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from gensearch import Solver
-from gensearch_client import Client
+from gensearch import Constellation, Solver
+from gensearch_client import Client, messages
 from gensearch_core.errors import GenSearchError, InputError
+from gensearch_core.limits import MAX_DOTS
 from gensearch_core.solution import Failure, Overlap
 from gensearch_models.model import load_model
+from gensearch_proto.transport import MAX_REQUEST_BYTES
+from gensearch_server.limits import MAX_NAME
 from tests.server.examples import TINY, assert_same_solution, ring
 
 
@@ -57,6 +60,14 @@ def test_an_endless_set_is_read_only_a_little_ahead(client):
     assert [result.name for result in itertools.islice(results, 150)] == [f"ring {n}" for n in range(150)]
     results.close()
     assert next(numbers) < 500
+
+
+def test_an_upload_of_the_largest_stimuli_fits_the_servers_messages():
+    dots = np.random.default_rng(0).uniform(1, 158, (MAX_DOTS, 2))
+    largest = Constellation("\N{GLOWING STAR}" * MAX_NAME, dots, true_label=0, true_dots=np.arange(MAX_DOTS))
+    requests = messages.upload(messages.job_plan("mnist", "fast", [0], "", None, {}), [largest] * 300)
+    assert sum(len(request.items) for request in requests) == 300
+    assert max(request.ByteSize() for request in requests) <= MAX_REQUEST_BYTES
 
 
 def test_an_error_in_the_callers_iterator_reaches_the_caller(client):
