@@ -24,10 +24,10 @@ def chromium():
 
 
 @contextmanager
-def served(settings, port=0):
+def served(settings, port=0, stderr=None):
     """The address of `gensearch study task`, without a query."""
     command = [sys.executable, "-m", "gensearch_cli", "study", "task", os.fspath(settings), "--port", str(port)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=stderr, text=True) as process:
         try:
             yield process.stdout.readline().partition("?")[0]
         finally:

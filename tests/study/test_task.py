@@ -13,6 +13,7 @@ from gensearch_study.task.order import balanced_order, sequence
 from gensearch_study.task.records import record_path
 from gensearch_study.task.server import make_app
 from gensearch_study.task.sessions import Sessions
+from tests.study.browsing import served
 
 RESPONSE = {"strokes": [], "answer": "first", "rt": 1}
 
@@ -80,6 +81,15 @@ def test_a_bad_setting_is_one_line(settings, capsys, line, cause):
     assert main(["study", "task", str(settings)]) == 1
     (message,) = capsys.readouterr().err.splitlines()
     assert cause in message
+
+
+@pytest.mark.parametrize("edited", [False, True])
+def test_it_warns_until_the_consent_text_is_the_labs_own(settings, tmp_path, edited):
+    if edited:
+        settings.write_text(settings.read_text().replace("Put the consent text that", "Here is what"))
+    with (tmp_path / "log").open("w") as log, served(settings, stderr=log) as address:
+        assert address.startswith("http://")
+    assert ("no consent text" in (tmp_path / "log").read_text()) != edited
 
 
 def test_without_the_extra_it_says_what_to_install(monkeypatch, capsys):

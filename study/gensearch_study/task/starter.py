@@ -5,10 +5,8 @@ from pathlib import Path
 from typing import Any
 
 TASK_FILE = "task.toml"
-TEXTS = {
-    "consent": "Put the consent text that your ethics board approved here.",
-    "debrief": "Thank you for taking part.",
-}
+NO_CONSENT_YET = "Put the consent text that your ethics board approved here."
+TEXTS = {"consent": NO_CONSENT_YET, "debrief": "Thank you for taking part."}
 
 
 def write_starter(folder: Path, sets: list[Path], **settings: Any) -> None:

@@ -22,6 +22,7 @@ def run(args: argparse.Namespace) -> int:
 
     from gensearch_study.task.server import make_server
     from gensearch_study.task.sessions import Sessions
+    from gensearch_study.task.starter import NO_CONSENT_YET
 
     if args.init:
         with args.settings.open("xb") as file:
@@ -33,6 +34,8 @@ def run(args: argparse.Namespace) -> int:
     if not 0 <= args.port < 2**16:
         raise InputError(f"--port: must be from 0 to 65535, got {args.port}")
     sessions = Sessions(args.settings, args.out or args.settings.parent / "data")
+    if NO_CONSENT_YET in sessions.settings.consent:
+        say(f"Warning: {args.settings} has no consent text of yours yet. Put it in before people take part.")
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns whenever a request has to wait
     with sessions.claimed():
         server = make_server(sessions, args.host, args.port)
