@@ -40,7 +40,7 @@ def page(results: Results, **details: object) -> str:
 def _verdict(holds: np.ndarray, levels: pd.Index) -> str:
     if holds.all():
         return "**yes**"
-    return f"**only when trained at level {', '.join(levels[holds])}**" if holds.any() else "**no**"
+    return f"**only when trained at level {' or '.join(levels[holds])}**" if holds.any() else "**no**"
 
 
 def _span(values: np.ndarray) -> str:

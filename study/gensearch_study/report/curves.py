@@ -1,6 +1,7 @@
 """The figures of an experiment, drawn from its table of scores."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -101,7 +102,7 @@ def gallery(figure: FigureBase, stimuli: Stimuli, models: Sequence[Model] = ()) 
     names = list(stimuli.constellations)
     panels = figure.subplots(1 + len(models), len(names), squeeze=False, subplot_kw={"xticks": [], "yticks": []})
     for column, name in zip(panels.T, names, strict=True):
-        column[0].set_title(short(stimuli.levels.get(name, name)), fontsize=8)
+        column[0].set_title(fill(short(stimuli.levels.get(name, name), 40), 22), fontsize=8)
         column[0].imshow(stimuli.picture(name), cmap="gray", vmin=0, vmax=250)
     for row, model in zip(panels[1:], models, strict=True):
         row[0].set_ylabel("\n".join([*model.name.replace(" (", "\n(").splitlines(), model.map_name]), fontsize=7)
