@@ -15,7 +15,6 @@ from benchmarks.speed.workload import UNIT, constellations, solve_all, unit_task
 from gensearch import Solver
 from gensearch.backend import Backend
 from gensearch.bank import Bank
-from gensearch.devices import usable_cores
 from gensearch.fitness import Chain, Likelihood
 from gensearch.networks.integer_product import fastest_product
 from gensearch.outlines import cpu
@@ -40,10 +39,6 @@ def cpu_rows(rounds: int) -> Iterator[Row]:
     )
     yield "`paper` preset against the baseline", timings.speed_up(paper, baseline)
     yield "One `fast` search, one core, warm", f"{with_spread(timings['fast'], '.3f')} s"
-    if usable_cores() > 1:
-        solvers = {"one": one, "two": Solver("cpu", cores=2)}
-        timings = side_by_side({name: partial(solve_all, solver, 16) for name, solver in solvers.items()}, rounds)
-        yield "Two cores against one, `default`, a set of 16", timings.speed_up("two", "one")
 
 
 def gpu_rows(rounds: int) -> Iterator[Row]:

@@ -16,7 +16,7 @@ from gensearch.networks.integer_product import Product, fastest_product
 from gensearch_core.outline import SOURCE
 from gensearch_models.networks import Generator
 
-CHUNK = 32  # images whose patches fit the processor's second-level cache
+CHUNK = 64  # images; more overflow the processor's cache, and fewer make threads wait for the GIL
 _TANH_STEPS = 512  # entries of the table for each unit of tanh's argument
 _TANH_LIMIT = 8
 _ARGUMENTS = (np.arange(2 * _TANH_LIMIT * _TANH_STEPS) + 0.5) / _TANH_STEPS - _TANH_LIMIT
