@@ -135,3 +135,16 @@ def test_a_newer_or_damaged_state_is_refused_and_left_alone(tmp_path):
         with pytest.raises(InputError, match=complaint):
             Store(tmp_path)
         assert file.read_bytes() == content
+
+
+def test_many_uploads_at_once_are_all_stored_whole(store):
+    async def upload():
+        number = await store.begin_upload()
+        for first in range(0, 800, 200):
+            await store.add_items(number, first, [b""] * 200)
+
+    async def scenario():
+        await asyncio.gather(*(upload() for _ in range(64)))
+        return await store.transaction(lambda db: db.execute("SELECT count(*) FROM items GROUP BY job").fetchall())
+
+    assert asyncio.run(scenario()) == [(800,)] * 64

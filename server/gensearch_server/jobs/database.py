@@ -49,7 +49,10 @@ class Database:
             raise InputError(f"state: cannot use {path}: {error}") from None
 
     async def transaction(self, work: Callable[[sqlite3.Connection], T], *, grows: bool = False) -> T:
-        """All of `work` is on the disk when this returns, and none of it when it raises StorageError."""
+        """All of `work` is on the disk when this returns, and none of it when it raises StorageError.
+
+        `work` must not return a cursor: freed on another thread, it resets a statement that ours may be running again.
+        """
         return await asyncio.get_running_loop().run_in_executor(self._thread, self._transact, work, grows)
 
     def close(self) -> None:

@@ -25,7 +25,8 @@ class Store(Database):
 
     async def add_items(self, number: int, first: int, items: Sequence[bytes]) -> None:
         rows = [(number, at, item) for at, item in enumerate(items, first)]
-        await self.transaction(lambda db: db.executemany("INSERT INTO items VALUES (?, ?, ?)", rows), grows=True)
+        query = "INSERT INTO items VALUES (?, ?, ?)"
+        await self.transaction(lambda db: db.executemany(query, rows).close(), grows=True)
 
     async def publish(self, number: int, job: Job) -> Job:
         """Ends an upload. Gives the job, or the same one that already has its key."""
