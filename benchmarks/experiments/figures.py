@@ -6,7 +6,7 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from benchmarks.experiments.plan import ADAPTED, Results
-from benchmarks.experiments.tables import OTHERS, specialists
+from benchmarks.experiments.tables import OTHERS, principals, specialists
 from benchmarks.reproduce.figures import save
 from gensearch_study.report import curves
 from gensearch_study.report.style import RC
@@ -33,7 +33,7 @@ def levels(results: Results) -> Figure:
 
 def maps(results: Results) -> Figure:
     outcome, figure = results.mnist["spacing"], Figure((8, 7.8))
-    search, _, pix2pix, *_ = outcome.trials
+    search, _, pix2pix = principals(outcome)
     _, at_11, *_, at_17 = specialists(outcome)
     curves.gallery(figure, curves.examples(outcome.sets, EXAMPLE), [search, pix2pix, at_11, at_17])
     return figure

@@ -77,7 +77,8 @@ def _loss(losses: np.ndarray) -> str:
 def _failures(results: Results) -> str:
     rows = []
     for name in tables.OTHERS:
-        values = tables.grid(results.mnist[name]).iloc[:3]
+        outcome = results.mnist[name]
+        values = tables.grid(outcome).loc[[each.name for each in tables.principals(outcome)]]
         failed = values.columns[values.iloc[0] < FAILING]
         rows += [[f"`{name}`: {level}", *(f"{value:.0%}" for value in values[level])] for level in failed]
     return table(["Condition", *values.index], rows)

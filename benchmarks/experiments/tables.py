@@ -6,9 +6,11 @@ import pandas as pd
 from benchmarks.experiments.plan import Results
 from benchmarks.reproduce.tables import mean, table
 from gensearch_study.baselines.trained import ResNet
+from gensearch_study.baselines.zero_shot import ZeroShot
 from gensearch_study.experiments.manipulations import EXPERIMENTS
 from gensearch_study.experiments.running import Outcome
 from gensearch_study.observers import Observer
+from gensearch_study.report.curves import score_grid
 from gensearch_study.report.experiments import score_table
 
 OTHERS = [name for name in EXPERIMENTS if name not in ("spacing", "detection", "gratings")]
@@ -20,17 +22,17 @@ def specialists(outcome: Outcome) -> list[ResNet]:
     return [trained[condition] for condition in outcome.sets if condition in trained]
 
 
+def principals(outcome: Outcome) -> list[Observer]:
+    """GenSearch, and the ResNet and pix2pix of level 11."""
+    return list(outcome.trials)[:3]
+
+
 def generalists(outcome: Outcome) -> list[Observer]:
-    """GenSearch, the ResNet and pix2pix of level 11, and any zero-shot model."""
-    return [each for place, each in enumerate(outcome.trials) if place < 3 or each.name.startswith("Zero-shot")]
+    return principals(outcome) + [each for each in outcome.trials if isinstance(each, ZeroShot)]
 
 
 def grid(outcome: Outcome, measure: str = "accuracy") -> pd.DataFrame:
-    """Observers by conditions."""
-    scores = outcome.scores[outcome.scores.measure == measure]
-    values = scores.pivot(index="observer", columns=["arm", "quantity"], values="value")
-    values = values.loc[scores.observer.unique(), [(condition.arm, condition.value) for condition in outcome.sets]]
-    return values.set_axis([condition.level for condition in outcome.sets], axis=1)
+    return score_grid(outcome.experiment, outcome.scores, measure)
 
 
 def by_object(outcome: Outcome, observer: Observer, levels: list[str]) -> np.ndarray:
@@ -73,7 +75,7 @@ def contrasts(results: Results) -> str:
         outcome = results.mnist[name]
         if arms := outcome.experiment.arms:
             levels = [[condition.level for condition in outcome.sets if condition.arm == arm] for arm in arms]
-            shown = generalists(outcome)[:3]
+            shown = principals(outcome)
             gaps = (np.subtract(*(by_object(outcome, each, part) for part in levels)) for each in shown)
             rows.append([f"`{name}`: {arms[0]} minus {arms[1]}", *(mean(100 * gap, 0) for gap in gaps)])
     return table(["Points of accuracy", *(each.name for each in shown)], rows)

@@ -72,11 +72,19 @@ def key(figure: Figure, colours: Mapping[str, str]) -> None:
     figure.legend(lines, [short(name, 40) for name in colours], loc="outside upper center", ncols=min(len(lines), 3))
 
 
+def score_grid(experiment: Experiment, scores: pd.DataFrame, measure: str = "accuracy") -> pd.DataFrame:
+    """Observers by conditions."""
+    scores = scores[scores.measure == measure]
+    tested = [(condition.arm, condition.value) for condition in experiment.conditions]
+    grid = scores.pivot(index="observer", columns=["arm", "quantity"], values="value")
+    levels = [condition.level for condition in experiment.conditions]
+    return grid.loc[scores.observer.unique(), tested].set_axis(levels, axis=1)
+
+
 def matrix(axes: Axes, experiment: Experiment, scores: pd.DataFrame, rows: Mapping[str, str]) -> None:
     """Accuracy in percent. `rows` gives each observer's label, and a cell is framed if that is its own condition."""
-    tested = [(condition.arm, condition.value) for condition in experiment.conditions]
-    grid = scores[scores.measure == "accuracy"].pivot(index="observer", columns=["arm", "quantity"], values="value")
-    grid, levels = grid.loc[list(rows), tested].to_numpy(), [condition.level for condition in experiment.conditions]
+    accuracies = score_grid(experiment, scores).loc[list(rows)]
+    grid, levels = accuracies.to_numpy(), accuracies.columns
     axes.imshow(grid, cmap="Blues", vmin=0, vmax=1, aspect="auto")
     labels = list(rows.values())
     for (row, column), value in np.ndenumerate(grid):
