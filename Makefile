@@ -5,7 +5,8 @@ else
 PYTHON ?= python3
 BIN := .venv/bin
 endif
-PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+# pip installs only uv, which installs the rest in a fraction of pip's time.
+INSTALL := $(BIN)/uv pip install --python .venv --constraint constraints.txt
 unexport PYTHONDONTWRITEBYTECODE  # the tests start many processes, and each would compile its imports again
 QUICK := tests/core tests/proto tests/released tests/solver
 
@@ -18,20 +19,21 @@ demo: .venv/.product
 install: .venv/.tools
 
 # With TORCH=cpu, torch comes from PyTorch's own builds for the CPU, and no CUDA library is downloaded for it.
-.venv/.product: pyproject.toml constraints.txt
+# Later installs keep the torch that they find.
+.venv/.base: constraints.txt
 	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt uv
 ifdef TORCH
-	$(PIP) uv
-	$(BIN)/uv pip install --python .venv --constraint constraints.txt --torch-backend $(TORCH) torch
+	$(INSTALL) --torch-backend $(TORCH) torch
 endif
-	$(PIP) --editable .
 	touch $@
 
-# uv takes a fraction of pip's time. With TORCH=cpu, it keeps the torch that it finds.
-.venv/.tools: pyproject.toml constraints.txt $(if $(TORCH),.venv/.product)
-	$(PYTHON) -m venv .venv
-	$(PIP) uv
-	$(BIN)/uv pip install --quiet --python .venv --constraint constraints.txt --editable ".[dev]"
+.venv/.product: pyproject.toml .venv/.base
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/.tools: pyproject.toml .venv/.base
+	$(INSTALL) --quiet --editable ".[dev]"
 	touch .venv/.product $@
 
 # It keeps the versions that still fit. `make lock UPGRADE=--upgrade` takes the newest.

@@ -17,7 +17,7 @@ from benchmarks.accuracy.tables import accuracy
 from benchmarks.accuracy.trials import Trial, TrialStore
 from gensearch import Solver
 from gensearch_cli.main import main as gensearch
-from gensearch_core.releases import preset_in
+from gensearch_core.spec import PRESETS
 
 SIDE = 84
 PER_LETTER = {"train": 400, "test": 20}
@@ -26,6 +26,7 @@ NOT_LETTERS = ("D050000L", "Symbol", "Dingbat", "Math")  # fonts that claim Engl
 
 
 def font_families() -> dict[str, list[str]]:
+    """The files of each installed family of fonts that has the Latin letters."""
     listing = subprocess.run(["fc-list", ":lang=en", "-f", "%{family[0]}\t%{file}\n"], capture_output=True, text=True)
     families: dict[str, list[str]] = {}
     for family, file in sorted(line.split("\t") for line in listing.stdout.splitlines()):
@@ -37,7 +38,8 @@ def font_families() -> dict[str, list[str]]:
 def draw_letter(letter: str, font_file: str, random: np.random.Generator) -> Image.Image:
     """Black on white, turned by up to 10 degrees, and filling about two thirds of the picture."""
     page = Image.new("L", (3 * SIDE, 3 * SIDE))
-    font, weight = ImageFont.truetype(font_file, SIDE), int(random.integers(1, 3))
+    font = ImageFont.truetype(font_file, SIDE)
+    weight = int(random.integers(1, 3))
     ImageDraw.Draw(page).text((SIDE, SIDE), letter, 255, font, stroke_width=weight)
     page = page.rotate(random.uniform(-10, 10), Image.Resampling.BICUBIC)
     ink = page.crop(page.getbbox())
@@ -49,7 +51,9 @@ def draw_letter(letter: str, font_file: str, random: np.random.Generator) -> Ima
 
 
 def draw_dataset(folder: Path) -> None:
-    families, random = font_families(), np.random.default_rng(0)
+    """Write a folder of pictures for each letter. The two splits share no family of fonts."""
+    families = font_families()
+    random = np.random.default_rng(0)
     held_out = list(families)[2::HOLD_OUT_EVERY]
     splits = {"train": [name for name in families if name not in held_out], "test": held_out}
     for split, names in splits.items():
@@ -66,17 +70,18 @@ def main() -> None:
     parser.add_argument("--work", type=Path, default=Path("build/letters"))
     parser.add_argument("--count", type=int, default=200, help="constellations to solve at each level")
     args = parser.parse_args()
-    pictures, model = args.work / "pictures", args.work / "model"
+    pictures = args.work / "pictures"
+    model = args.work / "model"
     if not model.exists():
         draw_dataset(pictures)
     lengths = ["--generators", "conditional", "--steps", "4000", "--classifier-steps", "150"]
-    if not (model / "card.json").exists() and gensearch(["train", f"--dataset={pictures}", f"--out={model}", *lengths]):
-        raise SystemExit(1)
+    if not (model / "card.json").exists():
+        status = gensearch(["train", f"--dataset={pictures}", f"--out={model}", *lengths])
+        if status:
+            raise SystemExit(status)
     store = TrialStore(args.work, Solver())
     for level in (11, 17):
-        outcomes = store.outcomes(
-            Trial(Stimuli(str(pictures), level), args.count, preset_in("0.1.0", "default"), str(model))
-        )
+        outcomes = store.outcomes(Trial(Stimuli(str(pictures), level), args.count, PRESETS["untrained"], str(model)))
         confidence = outcomes["confidence"].mean()
         print(f"level {level}: {accuracy(outcomes)} of {len(outcomes)}, mean confidence {confidence:.0%}")
 

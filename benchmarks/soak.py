@@ -7,21 +7,30 @@ import signal
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 from benchmarks import latency
 from tests.server.process import COMMAND, RunningServer
-from tests.server.scenarios import crowd, endurance, kills, memory, refusals, stopping
+from tests.server.scenarios import crowd, endurance, footprint, kills, memory, refusals, stopping
+from tests.server.scenarios.searches import Finding
 
-# Memory comes first, while no earlier part has raised it.
-PARTS = {
-    part.__name__.rpartition(".")[2]: part.run
-    for part in (memory, refusals, crowd, latency, stopping, kills, endurance)
+# The two parts that measure memory come first, while no other has raised it.
+PARTS: dict[str, Callable[[RunningServer], Iterator[Finding]]] = {
+    "memory": memory.run,
+    "footprint": footprint.run,
+    "refusals": refusals.run,
+    "crowd": crowd.run,
+    "latency": latency.run,
+    "stopping": stopping.run,
+    "kills": kills.run,
+    "endurance": endurance.run,
 }
+_LOG_LINES_SHOWN = 30
 
 
-def main() -> int:
+def _parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)} (default: all)")
     parser.add_argument("--workers", type=int, default=1)
@@ -35,10 +44,17 @@ def main() -> int:
         parser.error(f"no such part: {', '.join(unknown)}")
     if args.searches < 1:
         parser.error("--searches must be at least 1")
+    return args
+
+
+def main() -> int:
+    """Run the parts on one server, print what each finds, and give 1 if any finding is a miss."""
+    args = _parse_arguments()
     sizes = {name: getattr(args, name) for name in ("searches", "worker_kills", "server_kills", "seed")}
     parts = PARTS | {"endurance": partial(endurance.run, **sizes, say=partial(print, "    ", flush=True))}
     print(f"{platform.machine()}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}; CPU workers: {args.workers}")
-    began, passed = time.monotonic(), True
+    began = time.monotonic()
+    passed = True
     with tempfile.TemporaryDirectory() as folder:
         options = ["--port=0", "--metrics-port=0", "--device=cpu", f"--workers={args.workers}", f"--state={folder}"]
         server = RunningServer([*COMMAND, *options], Path(folder, "log"))
@@ -56,7 +72,8 @@ def main() -> int:
                     print(f"{'ok  ' if finding.passed else 'MISS'} {name}: {finding.text}", flush=True)
                     passed &= finding.passed
         except (Exception, SystemExit):
-            print("The server's log ends:", *server.log.read_text().splitlines()[-30:], sep="\n", file=sys.stderr)
+            last_lines = server.log.read_text().splitlines()[-_LOG_LINES_SHOWN:]
+            print("The server's log ends:", *last_lines, sep="\n", file=sys.stderr)
             raise
         finally:
             server.stop()

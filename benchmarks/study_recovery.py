@@ -8,13 +8,13 @@ from pathlib import Path
 from unittest.mock import patch
 
 from gensearch import Solver
-from gensearch_core.releases import preset_in
+from gensearch_core.spec import PRESETS
 from gensearch_study import load_study
 from gensearch_study.fitting.fit import fit
 from gensearch_study.fitting.simulating import simulate
 from gensearch_study.stimuli import read_stimuli
 
-BASE = preset_in("0.1.0", "default").with_settings(warm_start=0, islands=0, population=32, generations=3)
+BASE = PRESETS["untrained"].with_settings(warm_start=0, islands=0, population=32, generations=3)
 GRID = {"population": (8, 64), "generations": (1, 6), "drift_start": (0.05, 0.8), "fitness": ("likelihood", "count")}
 HIDDEN = [(8, 1, 0.05, "likelihood"), (64, 6, 0.8, "likelihood"), (8, 6, 0.8, "count"), (64, 6, 0.05, "count")]
 
@@ -22,12 +22,13 @@ HIDDEN = [(8, 1, 0.05, "likelihood"), (64, 6, 0.8, "likelihood"), (8, 6, 0.8, "c
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("stimuli", type=Path)
-    parser.add_argument("--model", default="mnist@0.1.0")
+    parser.add_argument("--model", default="mnist-gan")
     parser.add_argument("--participants", type=int, default=6)
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--held-out", type=float, default=0.5)
     args = parser.parse_args()
-    stimuli, solver = read_stimuli(args.stimuli), Solver(cores=1)
+    stimuli = read_stimuli(args.stimuli)
+    solver = Solver(cores=1)
     print(f"{solver.device}; {len(stimuli.constellations)} stimuli; {args.participants} simulated participants")
     print("Settings are", ", ".join(GRID))
     solve_set = solver.solve_set

@@ -21,10 +21,14 @@ from gensearch_study.stimuli import Stimuli
 from gensearch_study.task.records import Record, write_record
 from tests.study.browsing import chromium
 
+AGREEMENT = 0.7  # how often a participant gives the model's answer
+
 
 @contextmanager
 def timed(title: str, processor_clock: Callable[[], float] = time.process_time) -> Iterator[None]:
-    wall, processor = time.perf_counter(), processor_clock()
+    """Print how long a `with` block took, by the wall clock and by the processor's."""
+    wall = time.perf_counter()
+    processor = processor_clock()
     yield
     print(f"{title}: {time.perf_counter() - wall:.2f} s ({processor_clock() - processor:.2f} s of processor time)")
 
@@ -34,13 +38,17 @@ def main() -> None:
     parser.add_argument("results", type=Path)
     parser.add_argument("--participants", type=int, default=50)
     args = parser.parse_args()
-    solutions, rng = list(load_results(args.results).solutions()), np.random.default_rng(0)
+    solutions = list(load_results(args.results).solutions())
+    rng = np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as scratch:
-        data, report = Path(scratch, "data"), Path(scratch, "report.html")
+        data = Path(scratch, "data")
+        report = Path(scratch, "report.html")
         data.mkdir()
         for number in range(args.participants):
             trials = [acted(solution, Stimuli(), rng) for solution in solutions]
-            trials = [trial if rng.random() < 0.7 else trial.model_copy(update={"answer": "0"}) for trial in trials]
+            for index, trial in enumerate(trials):
+                if rng.random() >= AGREEMENT:
+                    trials[index] = trial.model_copy(update={"answer": "0"})
             write_record(data, Record(participant=f"simulated-{number}", number=number, simulated=True, trials=trials))
         print(f"{len(solutions)} stimuli, {args.participants} simulated participants")
         with timed("import"):

@@ -18,5 +18,7 @@ class GatherPackages(BuildHookInterface):
         root = Path(self.root)
         for layer in LAYERS:
             place = f"{FOLDER}/gensearch_{layer}"
-            from_sdist, from_clone = root / place, root.parent / layer / f"gensearch_{layer}"
-            build_data["force_include"][str(from_sdist if from_sdist.is_dir() else from_clone)] = place
+            in_sdist = root / place
+            in_clone = root.parent / layer / f"gensearch_{layer}"
+            source = in_sdist if in_sdist.is_dir() else in_clone
+            build_data["force_include"][str(source)] = place

@@ -1,5 +1,6 @@
 # A Ray cluster of GPU workers, with the server beside its head. It needs the KubeRay operator, the image's `cuda`
 # target where the cluster can pull it, and two secrets:
+#   openssl rand -hex 32 > token.txt
 #   kubectl create secret tls gensearch-tls --cert cert.pem --key key.pem
 #   kubectl create secret generic gensearch-tokens --from-file client=token.txt --from-literal ray=$(openssl rand -hex 32)
 apiVersion: v1
@@ -17,6 +18,14 @@ metadata:
   name: gensearch
 spec:
   rayVersion: 2.61.0
+  enableInTreeAutoscaling: true # it adds pods while searches are queued, and removes those that the server gives back
+  autoscalerOptions:
+    env:
+      - &ray-auth { name: RAY_AUTH_MODE, value: token }
+      - &ray-token
+        name: RAY_AUTH_TOKEN
+        valueFrom: { secretKeyRef: { name: gensearch-tokens, key: ray } }
+      - &no-reports { name: RAY_USAGE_STATS_ENABLED, value: "0" }
   headGroupSpec:
     rayStartParams: { num-cpus: "0", num-gpus: "0", include-dashboard: "false" }
     template:
@@ -29,12 +38,7 @@ spec:
         containers:
           - name: ray-head
             image: &image gensearch:cuda
-            env:
-              - &ray-auth { name: RAY_AUTH_MODE, value: token }
-              - &ray-token
-                name: RAY_AUTH_TOKEN
-                valueFrom: { secretKeyRef: { name: gensearch-tokens, key: ray } }
-              - &no-reports { name: RAY_USAGE_STATS_ENABLED, value: "0" }
+            env: [*ray-auth, *ray-token, *no-reports]
             resources:
               limits: { cpu: "1", memory: 4Gi }
             # KubeRay's own probes need Ray's dashboard and wget, and the image has neither.
@@ -55,6 +59,7 @@ spec:
               - name: POD_IP
                 valueFrom: { fieldRef: { fieldPath: status.podIP } }
               - { name: GENSEARCH_RAY_ADDRESS, value: "$(POD_IP):6379" }
+              - { name: GENSEARCH_DEVICE, value: cuda }
               - { name: GENSEARCH_TLS_CERT, value: /tls/tls.crt }
               - { name: GENSEARCH_TLS_KEY, value: /tls/tls.key }
               - { name: GENSEARCH_METRICS_PORT, value: "9464" }
@@ -74,8 +79,8 @@ spec:
           - { name: tls, secret: { secretName: gensearch-tls } }
   workerGroupSpecs:
     - groupName: gpu
-      replicas: 2
-      minReplicas: 0
+      replicas: 1
+      minReplicas: 1
       maxReplicas: 16
       rayStartParams: { node-manager-port: "6380" }
       template:
@@ -87,7 +92,8 @@ spec:
               image: *image
               env: [*ray-auth, *ray-token, *no-reports]
               resources:
-                limits: { cpu: "2", memory: 8Gi, nvidia.com/gpu: 1 }
+                # For two workers on the GPU, each with three to six processes. The memory is an estimate.
+                limits: { cpu: "4", memory: 24Gi, nvidia.com/gpu: 1 }
               readinessProbe: { tcpSocket: { port: 6380 } }
               livenessProbe: { tcpSocket: { port: 6380 }, initialDelaySeconds: 60 }
 ---

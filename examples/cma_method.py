@@ -13,12 +13,14 @@ class CmaEs(Method):
     name = "cma"
 
     def __init__(self, space: SearchSpace) -> None:
-        self.space, self.size = space, max(space.spec.population, 4)
+        self.space = space
+        self.size = max(space.spec.population, 4)
 
     def step(self, generation: int) -> Population:
         if generation == 0:
             living = self.space.score(self.space.first_latents(self.size)).ranked()
-            mean, seed = living.latents[0, 0].cpu().double().numpy(), self.space.draws(0).below(2**32, 1).item()
+            mean = living.latents[0, 0].cpu().double().numpy()
+            seed = self.space.draws(0).below(2**32, 1).item()
             self.optimiser = CMA(mean, FIRST_STEP, seed=seed, population_size=self.size)
         else:
             asked = np.array([self.optimiser.ask() for _ in range(self.size)])

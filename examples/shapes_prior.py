@@ -22,6 +22,7 @@ class Shapes(Prior):
         lobes = torch.tensor(list(LOBES.values()))[latents[:, : self.class_genes].argmax(1), None, None]
         size, stretch, depth, angle = latents[:, self.class_genes :, None, None].tanh().unbind(1)
         y, x = torch.meshgrid(*[torch.linspace(-1, 1, SIDE)] * 2, indexing="ij")
-        x, y = x * (1 + 0.15 * stretch), y * (1 - 0.15 * stretch)
+        x = x * (1 + 0.15 * stretch)
+        y = y * (1 - 0.15 * stretch)
         waves = (lobes > 0) * (0.2 + 0.05 * depth) * torch.cos(lobes * torch.atan2(x, -y) + 2 * angle)
         return torch.tanh(40 * ((0.55 + 0.15 * size) * (1 + waves) - torch.hypot(x, y)))

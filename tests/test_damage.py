@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import os
 import shutil
 import threading
 from dataclasses import replace
@@ -15,14 +16,14 @@ import torch
 from huggingface_hub import constants, file_download
 
 from gensearch import Solver
-from gensearch.procedures import open as open_model
+from gensearch.cues import naming
 from gensearch_core.errors import DamagedFileError, InputError
 from gensearch_core.reading.sources import read_all
 from gensearch_core.sets import MANIFEST, write_set
 from gensearch_core.solution import Failure
-from gensearch_models import hub_files, matching, shipped_files
+from gensearch_models import hub_files, shipped_files
 from gensearch_models.checking import check_model
-from gensearch_models.drawings.collection import read_collection
+from gensearch_models.drawings.collection import read_collection, write_collection
 from gensearch_models.model import SHIPPED_FOLDER, load_model, read_model
 from gensearch_models.tracer import tracing
 from gensearch_models.training.drawings import train_collection
@@ -72,7 +73,7 @@ def test_edited_names_load_once_their_checksum_is_deleted_and_the_rest_stays_gua
         read_model(model)
     card.write_text("".join(line for line in card.read_text().splitlines(True) if "names_checksum" not in line))
     assert read_model(model).class_names[7] == "seven" and read_model(model) == load_model("mnist")
-    card.write_text(card.read_text().replace('"constellations": 1', '"constellations": 3'))
+    card.write_text(card.read_text().replace('"constellations": ', '"constellations": 3'))
     with pytest.raises(DamagedFileError, match="more than its names"):
         read_model(model)
 
@@ -86,7 +87,8 @@ def test_every_damaged_file_of_a_model_is_found(model):
 @pytest.mark.parametrize("name", ["drawings.json", "drawings.safetensors"])
 def test_a_collection_of_drawings(tmp_path, name):
     drawings = [("bar", [np.array([[0.0, 0], [9, 9]])]), ("hook", [np.array([[0.0, 0], [9, 0], [9, 9]])])]
-    train_collection(drawings, tmp_path, Recipe(steps=1, least_steps=1, batch=2, rate=0.01), 0, lambda _: None)
+    recipe = Recipe(steps=1, least_steps=1, batch=2, rate=0.01)
+    write_collection(train_collection("mine", drawings, recipe, 0, lambda _: None), tmp_path)
 
     def read():
         loaded = read_collection(tmp_path)
@@ -103,18 +105,16 @@ def shipped(tmp_path, monkeypatch):
     """A copy of the files that ship without a card, which the product now reads."""
     shutil.copytree(SHIPPED_FOLDER / "open", tmp_path / "open")
     monkeypatch.setattr(shipped_files, "SHIPPED_FOLDER", tmp_path)
-    monkeypatch.setattr(matching, "NAMES_FILE", tmp_path / "open" / "names.txt")
-    monkeypatch.setattr(open_model, "EMBEDDINGS_FILE", tmp_path / "open" / "embeddings.safetensors")
     monkeypatch.setattr(tracing, "WEIGHTS", tmp_path / "tracer.safetensors")
-    shutil.copy(SHIPPED_FOLDER / "tracer.safetensors", tmp_path)
+    for name in ("tracer.safetensors", "recogniser.safetensors"):
+        shutil.copy(SHIPPED_FOLDER / name, tmp_path)
     return tmp_path
 
 
 @pytest.mark.parametrize("name", shipped_files.SHA256)
 def test_a_shipped_file(shipped, name):
     def read():
-        names = open_model._embedded.__wrapped__(("cat",), CPU)
-        return names.tolist(), weights_of(tracing.shipped_tracer.__wrapped__(CPU))
+        return shipped_files.read_shipped(shipped / name)
 
     siblings = [shipped / other for other in shipped_files.SHA256 if other != name]
     assert all(seen.endswith("install GenSearch again") for seen in outcomes(shipped / name, read, siblings, 2))
@@ -137,11 +137,11 @@ def test_the_embeddings_of_a_users_names(tmp_path, monkeypatch):
         return torch.randn(1, 768, generator=torch.Generator().manual_seed(len(names[0]))).half()
 
     monkeypatch.setenv("GENSEARCH_CACHE", str(tmp_path))
-    monkeypatch.setattr(open_model, "embed_names", embed)
-    open_model._cached(["hut"], CPU)
+    monkeypatch.setattr(naming, "embed_names", embed)
+    naming._embedded_once(["hut"], CPU)
     (path,) = tmp_path.iterdir()
-    open_model._cached(["cottage"], CPU)
-    seen = outcomes(path, lambda: open_model._cached(["hut"], CPU).tolist(), set(tmp_path.iterdir()) - {path})
+    naming._embedded_once(["cottage"], CPU)
+    seen = outcomes(path, lambda: naming._embedded_once(["hut"], CPU).tolist(), set(tmp_path.iterdir()) - {path})
     assert set(seen) == {"same"} and len(seen) / 2 < len(embedded) <= 2 + len(seen)
 
 
@@ -155,8 +155,9 @@ def hub(tmp_path, monkeypatch):
     class Handler(BaseHTTPRequestHandler):
         def do_HEAD(self):
             name = self.path.rpartition("/")[2]
+            revision = self.path.split("/")[-2]
             self.send_response(200 if name in files else 404)
-            self.send_header("X-Repo-Commit", "c" * 40)
+            self.send_header("X-Repo-Commit", "c" * 40 if revision == "main" else revision)
             self.send_header("ETag", tags[name != "config.json"])
             self.send_header("Content-Length", str(len(files.get(name, b""))))
             self.end_headers()
@@ -205,6 +206,24 @@ def test_a_file_from_the_hub(hub, tmp_path, monkeypatch, links):
         read(may_download=False)
     hub_files.verify_cached("our/tiny")
     assert paths[1].read_bytes() == hub["model.safetensors"]
+
+
+def test_a_pinned_revision_is_used_whatever_the_main_branch_has_become(hub):
+    assert hub_files.last_download_time() == 0
+    newest = hub_files.verified_snapshot("our/tiny", hub, True)
+    assert hub_files.last_download_time() > 0
+    abandoned = newest.parents[1] / "blobs" / "weights.incomplete"
+    abandoned.touch()
+    os.utime(abandoned, (0, 0))
+
+    pinned = hub_files.Revision("a" * 40, {"model.safetensors": hashlib.sha256(hub["model.safetensors"]).hexdigest()})
+    for may_download in (True, False):
+        assert hub_files.verified_snapshot("our/tiny", hub, may_download, pinned).name == "a" * 40
+    assert not abandoned.exists()
+    with pytest.raises(DamagedFileError, match=r"model\.safetensors"):
+        hub_files.verified_snapshot(
+            "our/tiny", hub, True, hub_files.Revision("b" * 40, {"model.safetensors": "0" * 64})
+        )
 
 
 def test_a_checkpoint(tmp_path, caplog):

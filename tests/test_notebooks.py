@@ -150,7 +150,7 @@ def test_the_client_shows_what_the_solver_shows(server):
 
 @pytest.mark.parametrize("model", ["mnist", "tracer"])
 def test_a_notebook_gets_a_short_text_and_a_picture(model):
-    solutions = Solver("cpu").solve(ITEMS[:2], model, **TINY)
+    solutions = Solver("cpu").solve(ITEMS[:2], model, **(TINY if model == "mnist" else {}))
     solution, last = solutions[0], solutions[0].history[-1]
     assert max(len(repr(each)) for each in (solution, last, last.best, last.leaders, solution.answer)) < 700
     for shown in (solutions, solution, solution.constellation, solution.plot()):

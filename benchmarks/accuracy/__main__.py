@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from benchmarks.accuracy.page import TEMPLATE, filled, sections
+from benchmarks.accuracy.page import filled
 from benchmarks.accuracy.plan import all_trials
 from benchmarks.accuracy.trials import LazyResults, TrialStore
 from gensearch import GenSearchError, Solver
@@ -16,14 +16,10 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="solve four of each set, and write under --work")
     parser.add_argument("--work", type=Path, default=Path("build/accuracy"), help="delete it after changing the solver")
     parser.add_argument("--cores", type=int)
-    parser.add_argument("--first-section", action="store_true", help="leave the page's other sections as they are")
     args = parser.parse_args()
     results = LazyResults(all_trials(), TrialStore(args.work, Solver(cores=args.cores)), 4 if args.quick else None)
-    first, *rest = sections(TEMPLATE.read_text(encoding="utf-8"))
-    first = filled(first, results)
-    rest = sections(PAGE.read_text(encoding="utf-8"))[1:] if args.first_section else [filled(s, results) for s in rest]
     out = args.work / PAGE.name if args.quick else PAGE
-    out.write_text("".join([first, *rest]), encoding="utf-8")
+    out.write_text(filled(results), encoding="utf-8")
     print(f"Wrote {out}")
 
 

@@ -8,26 +8,35 @@ from gensearch_study.experiments.manipulations import EXPERIMENTS
 SETS = {"level 11": (11, "drawn"), "level 17": (17, "drawn"), "level 11, posed": (11, "posed")}
 MANIPULATIONS = [each for name, each in EXPERIMENTS.items() if name not in ("spacing", "shortcut", "detection")]
 
+DEFAULT = PRESETS["default"]
+# What the default is compared with, by its title on the page, and on how many of each set.
+VARIANTS = {
+    "`settle=off`": (DEFAULT.with_settings(settle="off"), 50),
+    "`pose=fixed`": (DEFAULT.with_settings(pose="fixed"), 100),
+    "`recogniser=off`": (DEFAULT.with_settings(recogniser="off"), 50),
+    "Preset `fast`": (PRESETS["fast"], 100),
+    "Preset `untrained`": (PRESETS["untrained"], 40),
+    "Preset `thorough`": (PRESETS["thorough"], 10),
+}
+
 
 def all_trials() -> dict[tuple, Trial]:
-    default, fast, trials = PRESETS["default"].with_settings(settle="off"), PRESETS["fast"], {}
+    """By the key under which `page.py` asks for each."""
+    trials = {}
     for dataset in DATASETS:
         for name, recipe in SETS.items():
-            trials["settling", dataset, name] = Trial(Stimuli(dataset, *recipe), 1_000, PRESETS["default"])
-            trials["default", dataset, name] = Trial(Stimuli(dataset, *recipe), 1_000, default)
-        trials["fixed", dataset] = Trial(Stimuli(dataset), 1_000, default.with_settings(pose="fixed"))
-    for dataset in DATASETS:
-        for name, recipe in SETS.items():
-            trials["fast", dataset, name] = Trial(Stimuli(dataset, *recipe), 200, fast)
-        trials["thorough", dataset, "level 11, posed"] = Trial(Stimuli(dataset, 11, "posed"), 100, PRESETS["thorough"])
-        trials["fixed, posed", dataset] = Trial(Stimuli(dataset, 11, "posed"), 60, default.with_settings(pose="fixed"))
+            stimuli = Stimuli(dataset, *recipe)
+            trials["default", dataset, name] = Trial(stimuli, 500, DEFAULT)
+            for title, (spec, count) in VARIANTS.items():
+                trials[title, dataset, name] = Trial(stimuli, count, spec)
         for level in LEVELS:
-            trials["level", dataset, level] = Trial(Stimuli(dataset, level), 100, default)
-        trials["jittered", dataset] = Trial(Stimuli(dataset, kind="jittered"), 100, default)
+            trials["level", dataset, level] = Trial(Stimuli(dataset, level), 100, DEFAULT)
+        trials["jittered", dataset] = Trial(Stimuli(dataset, kind="jittered"), 100, DEFAULT)
         for level in (11, 17):
-            trials["random", dataset, level] = Trial(Stimuli(dataset, level, "random"), 40, default)
-    trials["paper38",] = Trial(Stimuli("mnist", kind="paper38"), 38, default)
+            trials["random", dataset, level] = Trial(Stimuli(dataset, level, "random"), 40, DEFAULT)
+    trials["paper38",] = Trial(Stimuli("mnist", kind="paper38"), 38, DEFAULT)
     for experiment in MANIPULATIONS:
+        spec = experiment.adapted(PRESETS["fast"])
         for condition in experiment.conditions:
-            trials[condition.name,] = Trial(Stimuli("mnist", kind=condition.name), 60, experiment.adapted(fast))
+            trials[condition.name,] = Trial(Stimuli("mnist", kind=condition.name), 60, spec)
     return trials

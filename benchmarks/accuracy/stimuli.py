@@ -45,7 +45,8 @@ class Stimuli:
 
     def _make(self, data: Dataset, place: int, row: int) -> Constellation:
         random = np.random.default_rng(np.random.SeedSequence(SEED, spawn_key=(place,)))
-        name, label = f"{self.dataset}_{row}", int(data.labels[row])
+        name = f"{self.dataset}_{row}"
+        label = int(data.labels[row])
         posing = np.random.default_rng(np.random.SeedSequence(SEED, spawn_key=(place, 1)))
         pose = random_pose(posing, 20, (0.7, 1.1), 30) if self.kind == "posed" else USUAL_POSE
         made = make_constellation(data.images[row], self.level, rng=random, name=name, label=label, pose=pose)

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.accuracy.stimuli import Stimuli
-from gensearch import Failure, Pose, SearchSpec, Solution, Solver, __version__
+from gensearch import Failure, SearchSpec, Solution, Solver, __version__
 from gensearch_core.iou import overlap
 from gensearch_models.model import load_model
 
@@ -42,7 +42,8 @@ class Outcomes:
 
 class TrialStore:
     def __init__(self, folder: Path, solver: Solver) -> None:
-        self.folder, self.solver = folder, solver
+        self.folder = folder
+        self.solver = solver
         folder.mkdir(parents=True, exist_ok=True)
 
     def outcomes(self, trial: Trial) -> Outcomes:
@@ -52,7 +53,8 @@ class TrialStore:
         path = self.folder / f"{Path(model).name}-{trial.spec.generator}-{digest}.jsonl"
         lines = path.read_text().splitlines(keepends=True) if path.exists() else []
         lines = [line for line in lines if line.endswith("\n")]  # the last may have been cut off
-        if missing := trial.count > len(lines) and trial.stimuli.first(trial.count)[len(lines) :]:
+        if trial.count > len(lines):
+            missing = trial.stimuli.first(trial.count)[len(lines) :]
             print(f"{path.name}: {len(missing)} to solve", file=sys.stderr)
             with path.open("r+" if lines else "w") as file:
                 file.seek(file.truncate(sum(map(len, lines))))
@@ -74,7 +76,9 @@ class LazyResults(Mapping[tuple, Outcomes]):
     """A trial is solved when it is first asked for. `count` stands in for every trial's own."""
 
     def __init__(self, trials: dict[tuple, Trial], store: TrialStore, count: int | None) -> None:
-        self._trials, self._store, self._count = trials, store, count
+        self._trials = trials
+        self._store = store
+        self._count = count
 
     def __getitem__(self, key: tuple) -> Outcomes:
         trial = self._trials[key]
@@ -88,7 +92,8 @@ class LazyResults(Mapping[tuple, Outcomes]):
 
 
 def _record(solution: Solution) -> dict:
-    item, covered = solution.constellation, solution.best.covered
+    item = solution.constellation
+    covered = solution.best.covered
     return {
         "true_label": item.true_label,
         "label": solution.label,
@@ -99,7 +104,6 @@ def _record(solution: Solution) -> dict:
         "converged_at": solution.answer.converged_at,
         "decision_time": solution.answer.decision_time,
         "evaluations": solution.evaluations,
-        "moved": solution.best.pose != Pose(),
         "iou_dots": None if item.true_dots is None else overlap(covered, item.true_dots).iou_dots or 0,
         "covered": len(covered),
         "covered_true": 0 if item.true_dots is None else len(np.intersect1d(covered, item.true_dots)),

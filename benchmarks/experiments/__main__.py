@@ -16,7 +16,8 @@ def main() -> None:
     add("--work", type=Path, default=Path("build/experiments"), help="delete it after changing an observer's code")
     add("--checkpoint", default=CHECKPOINT, help=f"of the zero-shot model (default: {CHECKPOINT})")
     args = parser.parse_args()
-    work, out = (args.work / "quick",) * 2 if args.quick else (args.work, Path("docs"))
+    work = args.work / "quick" if args.quick else args.work
+    out = work if args.quick else Path("docs")
     results = measure(QUICK if args.quick else Budget(), work, Solver(), args.checkpoint)
     figures.draw_all(results, out / "images")
     warning = "**Quick mode: nothing was really trained, and these figures mean nothing.**\n\n" * args.quick

@@ -32,10 +32,12 @@ def levels(results: Results) -> Figure:
 
 
 def maps(results: Results) -> Figure:
-    outcome, figure = results.mnist["spacing"], Figure((8, 7.8))
+    outcome = results.mnist["spacing"]
+    figure = Figure((8, 7.8))
     search, _, pix2pix = principals(outcome)
     _, at_11, *_, at_17 = specialists(outcome)
-    curves.gallery(figure, curves.examples(outcome.sets, EXAMPLE), [search, pix2pix, at_11, at_17])
+    trials = {model: outcome.trials[model] for model in (search, pix2pix, at_11, at_17)}
+    curves.gallery(figure, curves.examples(outcome.sets, EXAMPLE), trials)
     return figure
 
 
@@ -49,7 +51,8 @@ def stimuli(results: Results) -> Figure:
             if condition.value == value:
                 shown.add(item := list(each.constellations.values())[EXAMPLE])
                 shown.levels[item.name] = condition.title
-    figure, items = Figure((10, 3.8)), list(shown.constellations.items())
+    figure = Figure((10, 3.8))
+    items = list(shown.constellations.items())
     for row, part in zip(figure.subfigures(2), (items[:6], items[6:]), strict=True):
         curves.gallery(row, Stimuli(dict(part), shown.levels))
     return figure
@@ -64,24 +67,27 @@ def experiments(results: Results) -> Figure:
         curves.chance(axes, 10)
         axes.set_title(name, loc="left", weight="bold")
         axes.set_ylabel("")
-    curves.key(figure, colours)
+    curves.legend(figure, colours)
     return figure
 
 
 def detection(results: Results) -> Figure:
-    outcome, figure = results.mnist["detection"], Figure((8, 3.9))
+    outcome = results.mnist["detection"]
+    figure = Figure((8, 3.9))
     colours = curves.colours_of(each.name for each in outcome.trials)
     for axes, (level, table) in zip(figure.subplots(1, 2), outcome.roc_curves.groupby("quantity"), strict=True):
         curves.roc_curves(axes, table, colours)
         axes.set_title(f"Level {level}")
-    curves.key(figure, colours)
+    curves.legend(figure, colours)
     return figure
 
 
 def gratings(results: Results) -> Figure:
-    outcome, figure = results.mnist["gratings"], Figure((10, 5.4))
+    outcome = results.mnist["gratings"]
+    figure = Figure((10, 5.4))
     sets = {condition: each for condition, each in outcome.sets.items() if condition.value in (4, 12)}
-    curves.gallery(figure, curves.examples(sets, EXAMPLE), [each for each in outcome.trials if each.name == ADAPTED])
+    trials = {model: table for model, table in outcome.trials.items() if model.name == ADAPTED}
+    curves.gallery(figure, curves.examples(sets, EXAMPLE), trials)
     return figure
 
 

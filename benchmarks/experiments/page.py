@@ -12,8 +12,11 @@ from benchmarks.experiments import tables
 from benchmarks.experiments.plan import ADAPTED, PRESET, SEED, Results
 from gensearch_study.experiments.running import Outcome
 
-EXCELLENT, BRITTLE, STEEP = 0.9, 0.3, 0.2  # an accuracy; a loss away from the training level; a fall between levels
-FAILING, GRATINGS_AIM = 0.5, 0.8
+EXCELLENT = 0.9  # an accuracy
+BRITTLE = 0.3  # a loss away from the training level
+STEEP = 0.2  # a fall between levels
+FAILING = 0.5
+GRATINGS_AIM = 0.8
 
 
 def page(template_name: str, results: Results, **details: object) -> str:
@@ -50,9 +53,13 @@ def _span(values: np.ndarray) -> str:
 def _claim(dataset: str, outcome: Outcome) -> str:
     values = tables.grid(outcome)
     matrix = values.loc[[each.name for each in tables.specialists(outcome)]].to_numpy()
-    own, search, levels = matrix.diagonal(), values.loc["GenSearch"].to_numpy(), values.columns
+    own = matrix.diagonal()
+    search = values.loc["GenSearch"].to_numpy()
+    levels = values.columns
     losses = own[:, None] - matrix
-    sparser, denser, fall = np.triu(losses).max(axis=1), np.tril(losses).max(axis=1), -np.diff(search).min()
+    sparser = np.triu(losses).max(axis=1)
+    denser = np.tril(losses).max(axis=1)
+    fall = -np.diff(search).min()
     rows = [
         ["ResNet-18 is excellent at its level", _verdict(own >= EXCELLENT, levels), _span(own)],
         ["It is brittle on sparser dots", _verdict(sparser >= BRITTLE, levels), _loss(sparser)],
@@ -86,7 +93,8 @@ def _failures(results: Results) -> str:
 
 def _gratings(outcome: Outcome) -> str:
     values = tables.grid(outcome)
-    search, classifier = values.loc[ADAPTED], values.loc["Plain classifier"]
+    search = values.loc[ADAPTED]
+    classifier = values.loc["Plain classifier"]
     missed = ", ".join(search.index[search < GRATINGS_AIM])
     return (
         f"GenSearch, set for gratings, gets {_span(search)} right, "

@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from gensearch import Solver
 from gensearch_cli.progress import ProgressBar
-from gensearch_core.releases import model_in, preset_in
+from gensearch_core.spec import PRESETS
 from gensearch_models.datasets import load_dataset
 from gensearch_study.baselines.network_store import NetworkStore
 from gensearch_study.baselines.trained import Pix2pix, PlainClassifier, ResNet
@@ -19,8 +19,8 @@ from gensearch_study.experiments.running import Outcome, prepared
 from gensearch_study.observers import Search
 
 SEED = 2026
-PRESET, RELEASE = "fast", "0.1.0"  # a search that has learnt nothing from constellations, unlike the networks
-SPEC = preset_in(RELEASE, PRESET)
+PRESET = "untrained"  # a search that has learnt nothing from constellations, unlike the networks
+SPEC = PRESETS[PRESET].with_settings(population=150, generations=3)
 CHECKPOINT = "google/siglip-base-patch16-224"
 PREDICTED = ordinary(17)  # the solver errs often enough here to be predicted
 ADAPTED = "GenSearch (set for gratings)"
@@ -55,7 +55,8 @@ def measure(budget: Budget, work: Path, solver: Solver, checkpoint: str) -> Resu
     fashion = DatasetObservers("fashion", budget, work, solver, None).run(EXPERIMENTS["spacing"])
     sources = draw_sources(mnist.test, budget.predicted, SEED, Basis())
     items = [PREDICTED(source).constellation(f"digit_{row}", source.label) for row, source in enumerate(sources)]
-    solutions, predictions = list(solver.solve_set(items, model_in(RELEASE, "mnist"), preset=SPEC)), {}
+    solutions = list(solver.solve_set(items, "mnist-gan", preset=SPEC))
+    predictions = {}
     for kind in TASKS:
         with TemporaryDirectory() as folder, prepared_prediction(kind, solutions, folder, hint=True) as prediction:
             predictions[kind] = prediction
@@ -67,13 +68,17 @@ class DatasetObservers:
     """The observers of one data set. Without a `checkpoint`, there is no zero-shot model."""
 
     def __init__(self, dataset: str, budget: Budget, work: Path, solver: Solver, checkpoint: str | None) -> None:
-        self.dataset, self.budget, self.work, self.test = dataset, budget, work, load_dataset(dataset, "test")
+        self.dataset = dataset
+        self.budget = budget
+        self.work = work
+        self.test = load_dataset(dataset, "test")
         self.store = NetworkStore(
             load_dataset(dataset, "train"), steps=budget.steps, folder=work / "networks", progress=ProgressBar
         )
-        self.search = Search(solver, model := model_in(RELEASE, dataset), preset=SPEC)
+        self.search = Search(solver, model := f"{dataset}-gan", preset=SPEC)
         self.adapted = Search(solver, model, preset=EXPERIMENTS["gratings"].adapted(SPEC), name=ADAPTED)
-        self.resnet, self.pix2pix = ResNet(self.store, ordinary()), Pix2pix(self.store, ordinary())
+        self.resnet = ResNet(self.store, ordinary())
+        self.pix2pix = Pix2pix(self.store, ordinary())
         self.zero_shot = [ZeroShot(self.test.class_names, checkpoint)] if checkpoint else []
         for model in self.zero_shot:
             model.limit = budget.zero_shot_objects

@@ -6,12 +6,12 @@ from pathlib import Path
 from benchmarks.objects import parts
 from gensearch import Solver
 
-PARTS = ("tracing", "speed", "naming", "drawings", "verdicts")
+PARTS = ("tracing", "speed", "choosing", "naming", "people", "drawings")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="holds published/{constellations,dotted} and quickdraw/*.ndjson.gz")
+    parser.add_argument("data", type=Path, help="holds published/ and quickdraw/*.ndjson.gz")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--cores", type=int)
     args = parser.parse_args()

@@ -12,6 +12,7 @@ from gensearch import GenSearchError, Solution, Solver
 from gensearch_models.model import load_model
 
 MATING_POOL = 200
+QUICK_WARNING = "**Quick mode: these searches were cut short, and their figures mean nothing.**\n\n"
 
 
 def main() -> None:
@@ -22,12 +23,13 @@ def main() -> None:
     )
     parser.add_argument("--cores", type=int)
     args = parser.parse_args()
-    trials, store = all_trials(args.quick), TrialStore(args.work, Solver(cores=args.cores))
+    trials = all_trials(args.quick)
+    store = TrialStore(args.work, Solver(cores=args.cores))
     results = {key: store.outcomes(trial) for key, trial in trials.items()}
     out = args.work / "quick" if args.quick else Path("docs")
     _draw_summaries(results, out / "images")
     _draw_examples(results, trials["paper38",], store.solver, out / "images")
-    warning = "**Quick mode: these searches were cut short, and their figures mean nothing.**\n\n" * args.quick
+    warning = QUICK_WARNING if args.quick else ""
     changed = (results["paper38",]["converged_at"] > 0).sum()
     (out / "reproduction.md").write_text(page(results, warning=warning, changed=changed))
     print(f"Wrote {out / 'reproduction.md'}")
@@ -50,9 +52,11 @@ def _draw_summaries(results: Results, folder: Path) -> None:
 
 def _draw_examples(results: Results, trial: Trial, solver: Solver, folder: Path) -> None:
     """Solves again, with the whole mating pool classified, the three right answers that were settled last."""
-    outcomes, items = results["paper38",], trial.stimuli.first(trial.count)
-    rows = (-(outcomes["converged_at"] + 1) * outcomes.correct).argsort(kind="stable")[:3]
-    solved = solver.solve_set([items[row] for row in rows], preset=trial.spec, pool=MATING_POOL, alternatives=9)
+    outcomes = results["paper38",]
+    items = trial.stimuli.first(trial.count)
+    lateness = (outcomes["converged_at"] + 1) * outcomes.correct  # A wrong answer gets 0, and so comes last.
+    chosen = [items[row] for row in (-lateness).argsort(kind="stable")[:3]]
+    solved = solver.solve_set(chosen, trial.stimuli.dataset, preset=trial.spec, pool=MATING_POOL, alternatives=9)
     solutions = [solution for solution in solved if isinstance(solution, Solution)]
     figures.save(figures.changing_minds(solutions), folder / "changing-minds.png")
     figures.save(figures.waiting_hypothesis(max(solutions, key=figures.waiting)), folder / "waiting.png")

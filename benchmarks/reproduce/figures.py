@@ -13,11 +13,13 @@ from gensearch import Candidate, Solution
 
 
 def save(figure: Figure, path: Path) -> None:
+    """Write a figure as a file that does not change with Matplotlib's version number."""
     path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path, dpi=100, bbox_inches="tight", metadata={"Software": None})
 
 
 def confusion_matrices(panels: dict[str, tuple[Outcomes, tuple[str, ...]]]) -> Figure:
+    """A panel for each title, from its outcomes and the names of its classes."""
     figure = Figure((4.2 * len(panels), 4.4), layout="constrained")
     for axes, (title, (outcomes, names)) in zip(figure.subplots(1, len(panels)), panels.items(), strict=True):
         counts = np.zeros((len(names), len(names)), int)
@@ -51,6 +53,7 @@ def accuracy_curves(panels: dict[str, dict[str, dict[float, Outcomes]]], logarit
 
 
 def _with_errors(points: Collection[Outcomes]) -> tuple[np.ndarray, np.ndarray]:
+    """The accuracies in per cent, and the distances to the two ends of their intervals."""
     values = np.array([100 * outcomes.correct.mean() for outcomes in points])
     return values, np.abs(100 * np.array([interval(outcomes) for outcomes in points]).T - values)
 
@@ -62,7 +65,8 @@ def changing_minds(solutions: list[Solution]) -> Figure:
     figure = Figure((1.45 * columns, 1.7 * len(solutions)), layout="constrained")
     for row, solution in zip(figure.subplots(len(solutions), columns, squeeze=False), solutions, strict=True):
         changes = np.flatnonzero(np.diff([step.best.label for step in solution.history])) + 1
-        shown = sorted(list(dict.fromkeys([0, last, *changes[::-1], *range(last)]))[:columns])
+        by_importance = list(dict.fromkeys([0, last, *changes[::-1], *range(last)]))
+        shown = sorted(by_importance[:columns])
         for axes, number in zip(row, shown, strict=True):
             best = solution.history[number].best
             _draw(axes, solution, best, f"Generation {number}: {best.label}")
@@ -77,15 +81,17 @@ def waiting(solution: Solution) -> int:
 
 
 def waiting_hypothesis(solution: Solution) -> Figure:
-    figure, won = Figure((11, 3), layout="constrained"), solution.answer.converged_at
+    """The classes' shares of the pool, and the winning class's best candidate just before it took the lead."""
+    won_at = solution.answer.converged_at
+    figure = Figure((11, 3), layout="constrained")
     shares, *pictures = figure.subplots(1, 4, width_ratios=[2.4, 1, 1, 1])
     pool = 100 * np.array([step.class_shares for step in solution.history])
     for label in np.argsort(-pool.sum(axis=0))[:5]:
         shares.plot(pool[:, label], linewidth=3 if label == solution.label else 1, label=str(label))
-    shares.axvline(won, color="grey", linestyle=":")
+    shares.axvline(won_at, color="grey", linestyle=":")
     shares.set(xlabel="Generation", ylabel="Share of the pool (%)")
     shares.legend(title="Digit", fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
-    before = solution.history[max(won - 1, 0)]
+    before = solution.history[max(won_at - 1, 0)]
     waiter = next((other for other in before.alternatives if other.label == solution.label), before.best)
     _draw(pictures[0], solution, before.best, f"Generation {before.number}: leads, {before.best.label}")
     _draw(pictures[1], solution, waiter, f"Generation {before.number}: waits, {waiter.label}")

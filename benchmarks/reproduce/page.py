@@ -14,24 +14,19 @@ Results = dict[tuple, Outcomes]
 
 PAPERS_ACCURACY = {"mnist": 0.66, "fashion": 0.63}
 PEOPLE = {"mnist": 0.59, "fashion": 0.62}
+SIGNIFICANCE = 0.05
+COVERAGE = ["n", "Accuracy", "Dots covered", "Of them, noise", "Outline pixels"]  # the headings of `_coverage`
 
 
 def page(results: Results, **details: object) -> str:
+    """The page's text. `details` fill the template's other places."""
     parts = {
         "hardware": results["paper38",]["hardware"][0],
         "paper": _paper(results),
         "descent": _descent(results),
         "descent_claims": "\n".join(_descent_claims(results, key) for key in DATASETS),
         "levels": _levels(results),
-        "populations": table(
-            ["Population", *(f"{size:,}" for size in POPULATIONS)],
-            [
-                [
-                    f"Accuracy, n = {len(results['paper', 'mnist'])}",
-                    *(accuracy(results["population", n]) for n in POPULATIONS),
-                ]
-            ],
-        ),
+        "populations": _populations(results),
         "fitnesses": _fitnesses(results),
     }
     return Template(Path(__file__).with_name("page.md").read_text()).substitute(parts | details)
@@ -45,8 +40,14 @@ def _paper(results: Results) -> str:
         ("Fashion-MNIST", ("paper", "fashion"), "fashion"),
         ("Fashion-MNIST, with the values of the authors' code", ("code", "fashion"), "fashion"),
     ]:
-        (low, high), published = interval(results[key]), PAPERS_ACCURACY[dataset]
-        verdict = "Ours is lower" if high < published else "Ours is higher" if low > published else "Yes"
+        low, high = interval(results[key])
+        published = PAPERS_ACCURACY[dataset]
+        if high < published:
+            verdict = "Ours is lower"
+        elif low > published:
+            verdict = "Ours is higher"
+        else:
+            verdict = "Yes"
         rows.append(
             [name, len(results[key]), accuracy(results[key]), f"{published:.0%}", f"{PEOPLE[dataset]:.0%}", verdict]
         )
@@ -54,6 +55,7 @@ def _paper(results: Results) -> str:
 
 
 def _descent_pair(results: Results, dataset: str) -> tuple[Outcomes, Outcomes]:
+    """The genetic search's outcomes and gradient descent's, on the same constellations."""
     descent = results["gradient", dataset]
     return Outcomes(results["paper", dataset].records[: len(descent)]), descent
 
@@ -61,9 +63,6 @@ def _descent_pair(results: Results, dataset: str) -> tuple[Outcomes, Outcomes]:
 def _coverage(outcomes: Outcomes) -> list[object]:
     mistaken = outcomes["covered"] - outcomes["covered_true"]
     return [len(outcomes), accuracy(outcomes), mean(outcomes["covered"]), mean(mistaken), mean(outcomes["outline"], 0)]
-
-
-COVERAGE = ["n", "Accuracy", "Dots covered", "Of them, noise", "Outline pixels"]
 
 
 def _descent(results: Results) -> str:
@@ -76,20 +75,32 @@ def _descent(results: Results) -> str:
 
 
 def _descent_claims(results: Results, dataset: str) -> str:
+    """Test the paper's two claims about gradient descent: by a paired t-test, and by McNemar's exact test."""
     genetic, descent = _descent_pair(results, dataset)
-    more_dots = stats.ttest_rel(descent["covered"], genetic["covered"], alternative="greater").pvalue
-    lost, differing = (genetic.correct & ~descent.correct).sum(), (genetic.correct != descent.correct).sum()
-    less_right = stats.binomtest(lost, differing, alternative="greater").pvalue if differing else 1
-    dots, right = (
-        f"{'reproduced' if p < 0.05 else '**not** reproduced'} (p {f'= {p:.3f}' if p >= 0.001 else '< 0.001'})"
-        for p in (more_dots, less_right)
+    p_more_dots = stats.ttest_rel(descent["covered"], genetic["covered"], alternative="greater").pvalue
+    only_genetic_right = (genetic.correct & ~descent.correct).sum()
+    differing = (genetic.correct != descent.correct).sum()
+    p_less_accurate = stats.binomtest(only_genetic_right, differing, alternative="greater").pvalue if differing else 1
+    return (
+        f'- {DATASETS[dataset]}: "covers more dots" is {_reproduced(p_more_dots)}; '
+        f'"is less accurate" is {_reproduced(p_less_accurate)}.'
     )
-    return f'- {DATASETS[dataset]}: "covers more dots" is {dots}; "is less accurate" is {right}.'
+
+
+def _reproduced(p: float) -> str:
+    verdict = "reproduced" if p < SIGNIFICANCE else "**not** reproduced"
+    return f"{verdict} (p = {p:.3f})" if p >= 0.001 else f"{verdict} (p < 0.001)"
 
 
 def _levels(results: Results) -> str:
     rows = [["`paper`, MNIST", *(sized(results["paper level", level]) for level in LEVELS)]]
     return table(["Level", *map(str, LEVELS)], rows)
+
+
+def _populations(results: Results) -> str:
+    title = f"Accuracy, n = {len(results['paper', 'mnist'])}"
+    row = [title, *(accuracy(results["population", size]) for size in POPULATIONS)]
+    return table(["Population", *(f"{size:,}" for size in POPULATIONS)], [row])
 
 
 def _fitnesses(results: Results) -> str:

@@ -15,6 +15,7 @@ CODE_FOR_FASHION = PAPER.with_settings(canny_low=100, canny_high=180, chain_reac
 
 
 def paper_trials() -> dict[tuple, Trial]:
+    """Each trial at its full size, by the key under which the page looks it up."""
     trials = {("paper38",): Trial(Stimuli("mnist", kind="paper38"), 38, PAPER)}
     for dataset in DATASETS:
         descent = PAPER.with_settings(method="gradient", rate_low=0.1 if dataset == "fashion" else 0.01)

@@ -1,6 +1,6 @@
 """Print the figures of docs/performance.md and more. Each is a median, with the least and the most of the rounds.
 
-The parts `kernels`, `cores` and `service` are timed by the clock, so run them on a quiet machine.
+The parts `kernels`, `cores`, `gpu` and `service` are timed by the clock, so run them on a quiet machine.
 """
 
 import argparse
@@ -16,7 +16,7 @@ from benchmarks.speed.timing import Row
 from gensearch import Solver
 from gensearch.devices import gpu_count, hardware_name, usable_cores, use_one_thread
 
-PARTS = ("kernels", "libraries", "searches", "host", "cores", "gpu", "service", "front-end", "results")
+PARTS = ("kernels", "libraries", "searches", "host", "cores", "gpu", "service", "real-worker", "front-end", "results")
 
 
 def main() -> None:
@@ -26,9 +26,9 @@ def main() -> None:
     args = parser.parse_args()
     use_one_thread()
     gpu = torch.device("cuda:0") if gpu_count() else None
-    hardware = f"{hardware_name(torch.device('cpu'))}, {usable_cores()} cores" + (
-        f", {hardware_name(gpu)}" if gpu else ""
-    )
+    hardware = f"{hardware_name(torch.device('cpu'))}, {usable_cores()} cores"
+    if gpu:
+        hardware += f", {hardware_name(gpu)}"
     print(f"| Measure | {hardware}, {args.rounds} rounds |\n|---|---|")
     for part in args.only:
         for measure, result in _rows(part, args.rounds, gpu):
@@ -49,6 +49,10 @@ def _rows(part: str, rounds: int, gpu: torch.device | None) -> Iterable[Row]:
         from benchmarks.speed.service import gpu_service_rows, service_rows
 
         return chain(service_rows(rounds), gpu_service_rows(rounds) if gpu else [])
+    if part == "real-worker":
+        from benchmarks.speed.front_end import real_worker_rows
+
+        return real_worker_rows(rounds)
     if part == "front-end":
         from benchmarks.speed.front_end import front_end_rows
 

@@ -13,10 +13,15 @@ from gensearch.dots.scene import nearest_dots
 from gensearch_core.outline import outline_of
 from gensearch_models.networks import Generator
 
+# The paper's fitness counts the gaps shorter than CHAIN_GAP between the dots that a walk along the outline touches.
+CHAIN_REACH = 3  # pixels, from the outline to a dot that it touches
+CHAIN_GAP = 15
+
 
 def paper_search(generator: Generator, dots: np.ndarray, population: int, generations: int) -> int:
     """PyGAD, with eager torch and OpenCV for each candidate. Returns the candidates scored."""
-    nearest, evaluations = nearest_dots(dots, 3), 0
+    nearest = nearest_dots(dots, CHAIN_REACH)
+    evaluations = 0
 
     def chain(_: pygad.GA, latent: np.ndarray, __: int) -> int:
         nonlocal evaluations
@@ -26,7 +31,7 @@ def paper_search(generator: Generator, dots: np.ndarray, population: int, genera
         contours, _ = cv2.findContours(outline, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
         touched = [dot for contour in contours for dot in nearest[contour[:, 0, 1], contour[:, 0, 0]].tolist()]
         visited = [dots[dot] for dot in dict.fromkeys(touched) if dot >= 0]
-        return sum(int(np.hypot(*(first - second)) < 15) for first, second in pairwise(visited))
+        return sum(int(np.hypot(*(first - second)) < CHAIN_GAP) for first, second in pairwise(visited))
 
     pygad.GA(
         num_generations=generations,

@@ -13,6 +13,7 @@ SET = 16
 
 
 def core_rows(rounds: int) -> Iterator[Row]:
+    """The speed-up from a second core, in one solver and in two processes."""
     with ProcessPoolExecutor(2, get_context("spawn")) as processes:
         tasks = {
             "one": partial(_solve, 1, SET),

@@ -20,18 +20,23 @@ from gensearch_core.results import Run, open_results
 
 SOLUTIONS = 8
 SIZES = (100, 1_000)
-UNITS = 20  # timed after every ten items, so that a slow moment of the machine falls on both
+# A few units are timed after every few items, so that a slow moment of the machine falls on both.
+UNITS = 20
+ITEMS_BETWEEN_UNITS = 10
 
 Tick = Callable[[], None]
 
 
 def result_rows(rounds: int) -> Iterator[Row]:
+    """Solve a few constellations, and measure `rows_for` them."""
     with Solver("cpu", cores=1) as solver:
-        found = [each for each in solver.solve_set(constellations(SOLUTIONS)) if isinstance(each, Solution)]
+        results = solver.solve_set(constellations(SOLUTIONS), "mnist")
+        found = [each for each in results if isinstance(each, Solution)]
     yield from rows_for(found, rounds)
 
 
 def rows_for(found: list[Solution], rounds: int) -> Iterator[Row]:
+    """The cost of keeping these solutions, of resuming with them, and of printing them."""
     lengths = [len(solution.history) for solution in found]
     yield (
         "`--out`: the solutions",
@@ -63,12 +68,13 @@ def rows_for(found: list[Solution], rounds: int) -> Iterator[Row]:
 
 def _cost(task: Callable[..., None], *arguments: object) -> tuple[float, float]:
     """For each item, in seconds and in units. The task ticks once an item."""
-    items, unit_seconds = 0, 0.0
+    items = 0
+    unit_seconds = 0.0
 
     def tick() -> None:
         nonlocal items, unit_seconds
         items += 1
-        if items % 10 == 0:
+        if items % ITEMS_BETWEEN_UNITS == 0:
             started = time.process_time()
             unit_task(UNITS)
             unit_seconds += time.process_time() - started
@@ -77,7 +83,8 @@ def _cost(task: Callable[..., None], *arguments: object) -> tuple[float, float]:
     started = time.process_time()
     task(*arguments, tick)
     seconds = (time.process_time() - started - unit_seconds) / items
-    return seconds, seconds / (unit_seconds / (items // 10 * UNITS))
+    unit = unit_seconds / (items // ITEMS_BETWEEN_UNITS * UNITS)
+    return seconds, seconds / unit
 
 
 def _renamed(found: list[Solution], count: int) -> Iterator[Solution]:

@@ -22,19 +22,23 @@ GPU_SET = 4_096
 
 @contextmanager
 def running_server(*command: str) -> Iterator[tuple[psutil.Process, Client]]:
+    """Run a server with a state folder and a port of its own, and give its process and a client."""
     with tempfile.TemporaryDirectory() as state:
         command = *command, "--port=0", f"--state={state}"
         with psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
             try:
-                address = server.stdout.readline().split()[-1:] or sys.exit(f"{' '.join(command)}: did not start")
-                with Client(*address) as client:
+                announcement = server.stdout.readline().split()  # "Serving on ADDRESS"
+                if not announcement:
+                    sys.exit(f"{' '.join(command)}: did not start")
+                with Client(announcement[-1]) as client:
                     yield server, client
             finally:
                 server.terminate()
 
 
 def service_rows(rounds: int) -> Iterator[Row]:
-    helping = side_by_side({"help": lambda: len([subprocess.check_output([*GENSEARCH, "--help"])])}, rounds)
+    """Start-up, a worker's memory, and sets through a server against the same sets in this process."""
+    helping = side_by_side({"help": _print_help}, rounds)
     yield "`gensearch --help`", f"{with_spread(helping['help'])} s"
     local = Solver()
     with running_server(*GENSEARCH, "serve") as (server, client):
@@ -67,16 +71,23 @@ def gpu_service_rows(rounds: int) -> Iterator[Row]:
     yield f"{title}: share of the in-process rate", with_spread(timings["local"] / timings["remote"], ".0%")
 
 
+def _print_help() -> int:
+    subprocess.check_output([*GENSEARCH, "--help"])
+    return 1
+
+
 def _solve_set(solver: SolverApi) -> int:
     solve_all(solver, GPU_SET)
     return GPU_SET
 
 
 def _first_generation(client: Client) -> int:
-    with closing(client.stream(constellations(1)[0])) as events:
+    with closing(client.stream(constellations(1)[0], "mnist")) as events:
         next(events)
     return 1
 
 
 def _workers(server: psutil.Process) -> list[psutil.Process]:
-    return [child for child in server.children(recursive=True) if child.name().startswith("ray::Worker")]
+    """The processes that search, which are the children of Ray's actors."""
+    actors = [child for child in server.children(recursive=True) if child.name().startswith("ray::Worker")]
+    return [child for actor in actors for child in actor.children(recursive=True)]

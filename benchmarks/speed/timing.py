@@ -14,15 +14,24 @@ class Timings(dict[str, np.ndarray]):
     """For each task: the seconds that one thing took, in each round. Ratios are taken round by round."""
 
     def speed_up(self, name: str, against: str) -> str:
+        """How many times faster one task was than another, in words."""
         return f"{with_spread(self[against] / self[name])} times"
 
     def rate_row(self, name: str, unit: str, title: str = "") -> Row:
-        each, units = np.median(self[name]), with_spread(self[name] / self[unit], ".3g")
+        """A task's rate, its time, and its time as a multiple of the task `unit`."""
+        each = np.median(self[name])
+        units = with_spread(self[name] / self[unit], ".3g")
         return title or name, f"{1 / each:,.0f} a second; {1e6 * each:,.1f} µs; {units} units"
 
 
 def side_by_side(tasks: dict[str, Task], rounds: int, clock: Callable[[], float] = time.perf_counter) -> Timings:
-    """After one round to warm up."""
+    """Time some tasks in turn, after one round to warm up.
+
+    Args:
+        tasks: By their names. Each returns how many things it did.
+        rounds: How often each is timed.
+        clock: The wall clock, or one of CPU time.
+    """
     times = np.array([[_seconds_each(task, clock) for task in tasks.values()] for _ in range(rounds + 1)])
     return Timings(zip(tasks, times[1:].T, strict=True))
 

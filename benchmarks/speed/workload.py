@@ -17,26 +17,29 @@ UNIT = "OpenCV's resize, blur and Canny alone: the unit"
 
 @cache
 def images(count: int, model: str = "mnist") -> torch.Tensor:
+    """The same uint8 (count, 28, 28) images at every call, drawn by the model's GAN."""
     latents = torch.randn(count, 64, generator=torch.Generator().manual_seed(0))
-    return Dcgan(load_model(f"{model}@0.1.0"), "conditional", CPU).draw(latents)
+    return Dcgan(load_model(f"{model}-gan"), "conditional", CPU).draw(latents)
 
 
 @cache
 def constellations(count: int) -> list[Constellation]:
+    """A constellation of each of the first `images` of digits."""
     random = np.random.default_rng(0)
     return [make_constellation(image, rng=random, name=str(row)) for row, image in enumerate(images(count).numpy())]
 
 
 def unit_task(count: int = 1_000, model: str = "mnist") -> int:
+    """Outline so many images with OpenCV, each of which is one unit. Returns their number."""
     for image in images(count, model).numpy():
         outline_of(image)
     return count
 
 
 def solve_all(solver: SolverApi, count: int, **options: object) -> int:
-    """Returns the candidates scored."""
+    """Solve so many constellations with mnist, as the baseline does. Returns the candidates scored."""
     evaluations = 0
-    for solution in solver.solve_set(constellations(count), **options):
+    for solution in solver.solve_set(constellations(count), "mnist", **options):
         if isinstance(solution, Failure):
             raise SystemExit(solution.error)
         evaluations += solution.evaluations

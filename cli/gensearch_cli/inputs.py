@@ -1,4 +1,4 @@
-"""A run's inputs, read once before it starts."""
+"""A run's inputs, which are read once before it starts."""
 
 import hashlib
 import json
@@ -9,23 +9,34 @@ from typing import Any
 
 from gensearch_cli.output import printable
 from gensearch_core.constellation import Constellation
-from gensearch_core.solution import Failure
+from gensearch_core.outcome import Failure
 
 
 class Inputs:
-    """Counts and hashes the items, and parks them in a nameless file so that memory does not grow with the set."""
+    """Counts and hashes the items, and keeps them in a temporary file so that memory does not grow with the set.
+
+    Args:
+        items: What `read_all` gives.
+
+    Attributes:
+        count: The number of items.
+        readable: How many of them are constellations, and not failures.
+        longest_name: The length of the longest name, for a table's first column.
+        sha256: Identifies the inputs, so that a results folder is only resumed with the same ones.
+    """
 
     def __init__(self, items: Iterable[Constellation | Failure]) -> None:
-        self.count = self.readable = self.longest_name = 0
-        self._parked = tempfile.TemporaryFile()  # noqa: SIM115
+        self.count = 0
+        self.readable = 0
+        self.longest_name = 0
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
         digest = hashlib.sha256()
         for item in items:
-            pickle.dump(item, self._parked)
-            # A failure's text holds a path, which changes with the working directory.
-            content = _as_first_hashed(item) if isinstance(item, Constellation) else item.name
-            digest.update(json.dumps(content, default=lambda array: array.tolist()).encode())
+            pickle.dump(item, self._file)
+            digest.update(json.dumps(_identity(item), default=lambda array: array.tolist()).encode())
             self.count += 1
-            self.readable += isinstance(item, Constellation)
+            if isinstance(item, Constellation):
+                self.readable += 1
             self.longest_name = max(self.longest_name, len(printable(item.name)))
         self.sha256 = digest.hexdigest()
 
@@ -33,21 +44,28 @@ class Inputs:
         return self.count
 
     def __iter__(self) -> Iterator[Constellation | Failure]:
-        """One pass at a time."""
-        self._parked.seek(0)
-        return (pickle.load(self._parked) for _ in range(self.count))
+        """The items in order. A new pass spoils any earlier one that has not ended."""
+        self._file.seek(0)
+        return (pickle.load(self._file) for _ in range(self.count))
 
     def close(self) -> None:
-        self._parked.close()
+        """Delete the temporary file."""
+        self._file.close()
 
 
-def _as_first_hashed(item: Constellation) -> dict[str, Any]:
-    """The fields that 0.1.0 had, so that a run which it began still knows its inputs."""
-    frame = {"width": item.frame.width, "height": item.frame.height}
-    return {
+def _identity(item: Constellation | Failure) -> dict[str, Any] | str:
+    """What is hashed of an item. Results folders store the hash, so a new field may only count where it is set."""
+    if isinstance(item, Failure):
+        return item.name  # Its message holds a path, which changes with the working directory.
+    fields: dict[str, Any] = {
         "name": item.name,
         "dots": item.dots,
-        "frame": frame,
+        "frame": {"width": item.frame.width, "height": item.frame.height},
         "true_label": item.true_label,
         "true_dots": item.true_dots,
     }
+    if item.true_name is not None and item.true_label is None:
+        fields["true_name"] = item.true_name
+    if item.level is not None:
+        fields["level"] = item.level
+    return fields

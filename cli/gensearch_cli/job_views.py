@@ -9,36 +9,40 @@ from gensearch_cli.output import print_json, printable, say
 from gensearch_client import Job
 from gensearch_core.spec import PRESETS, SETTINGS
 
+_HEADINGS = ("id", "state", "done", "failed", "submitted", "model", "name")
 _MOST_RUNS_SHOWN = 20
 
 
-def described(job: Job) -> dict[str, Any]:
+def as_json_object(job: Job) -> dict[str, Any]:
+    """What --json prints of a job."""
     return vars(job) | {
         "runs": [{"spec": asdict(spec), "seed": seed} for spec, seed in job.runs],
         "submitted_at": job.submitted_at.isoformat(),
-        "ended_at": job.ended_at and job.ended_at.isoformat(),
+        "ended_at": job.ended_at.isoformat() if job.ended_at else None,
     }
 
 
 def print_jobs(jobs: Iterable[Job], as_json: bool) -> None:
-    rows = [("id", "state", "done", "failed", "submitted", "model", "name")]
-    for job in jobs:
-        if as_json:
-            print_json(described(job))
-        else:
-            figures = f"{job.done:,}/{job.total:,}", f"{job.failed:,}", _local(job.submitted_at)
-            rows.append((job.id, _state(job), *figures, job.model, job.name))
-    if len(rows) > 1:
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        for row in rows:
-            print(printable("  ".join(map(str.ljust, row, widths)).rstrip()))
-    elif not as_json:
+    """A line for each job, as a table or as JSON."""
+    if as_json:
+        for job in jobs:
+            print_json(as_json_object(job))
+        return
+    rows = [_table_row(job) for job in jobs]
+    if not rows:
         say("The server has no jobs")
+        return
+    table = [_HEADINGS, *rows]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for row in table:
+        line = "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True))
+        print(printable(line.rstrip()))
 
 
 def print_job(job: Job, as_json: bool) -> None:
+    """All about one job, with a line for each thing that it has."""
     if as_json:
-        print_json(described(job))
+        print_json(as_json_object(job))
         return
     lines = {
         "id": job.id,
@@ -48,11 +52,13 @@ def print_job(job: Job, as_json: bool) -> None:
         "done": f"{job.done:,} of {job.total:,}, of which {job.failed:,} failed",
         "items": f"{job.items:,}",
         "model": f"{job.model} (weights {job.weights_hash[:12]})",
-        "submitted": _local(job.submitted_at),
-        "ended": job.ended_at and _local(job.ended_at),
-        **{f"run {number}": run_in_words(job, number) for number in range(min(len(job.runs), _MOST_RUNS_SHOWN))},
-        "and": f"{len(job.runs) - _MOST_RUNS_SHOWN} more runs" if len(job.runs) > _MOST_RUNS_SHOWN else "",
+        "submitted": _local_time(job.submitted_at),
+        "ended": _local_time(job.ended_at) if job.ended_at else "",
     }
+    for number in range(min(len(job.runs), _MOST_RUNS_SHOWN)):
+        lines[f"run {number}"] = run_in_words(job, number)
+    if len(job.runs) > _MOST_RUNS_SHOWN:
+        lines["and"] = f"{len(job.runs) - _MOST_RUNS_SHOWN} more runs"
     for title, text in lines.items():
         if text:
             print(printable(f"{title:<10} {text}"))
@@ -69,9 +75,14 @@ def run_in_words(job: Job, number: int) -> str:
     return ", ".join([f"preset {nearest}", *changes[nearest], f"seed {seed}"])
 
 
+def _table_row(job: Job) -> tuple[str, ...]:
+    done = f"{job.done:,}/{job.total:,}"
+    return job.id, _state(job), done, f"{job.failed:,}", _local_time(job.submitted_at), job.model, job.name
+
+
 def _state(job: Job) -> str:
     return "blocked" if job.problem else job.state
 
 
-def _local(moment: datetime) -> str:
+def _local_time(moment: datetime) -> str:
     return f"{moment.astimezone():%Y-%m-%d %H:%M}"

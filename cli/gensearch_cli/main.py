@@ -16,20 +16,33 @@ from gensearch_cli.output import IS_LIGHT, PROGRAM, printable, say
 from gensearch_core import __version__
 from gensearch_core.errors import GenSearchError
 
-FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
-LEAVING_SECONDS = 1
+# These are the exit statuses. By the shells' custom, the last two are 128 plus the number of the signal.
+FAILED = 1
+MISUSED = 2
+INTERRUPTED = 130
+PIPE_CLOSED = 141
+
+LEAVING_SECONDS = 1  # how long other threads get to end after Ctrl-C
 LIGHT_CLIENT = (
     "This is the light client. "
-    "All but `solve --server`, `jobs`, `iou`, `check RESULTS` and `make IMAGES` need the full install."
+    "All but `solve --server`, `sweep --server`, `jobs`, `iou`, `check RESULTS` and `make IMAGES` "
+    "need the full install."
 )
 
 
 class Parser(argparse.ArgumentParser):
+    """A parser that reports a misuse in one line, without the whole usage text."""
+
     def error(self, message: str) -> NoReturn:
+        """Print the message, and exit with the status MISUSED."""
         self.exit(MISUSED, f"{self.prog}: {printable(message)} (see {self.prog} --help)\n")
 
 
 def build_parser() -> Parser:
+    """Make the parser, with a subcommand for each module of `commands`.
+
+    Such a module has `add_arguments(parser)` and `run(args)`, which gives the exit status. Its docstring is its help.
+    """
     parser = Parser(
         prog=PROGRAM,
         description="Solve constellation images by generative search.",
@@ -46,6 +59,15 @@ def build_parser() -> Parser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command.
+
+    Args:
+        argv: The arguments after the program's name. With None they are those of this process, which is then
+            also ended soon after a Ctrl-C.
+
+    Returns:
+        The exit status.
+    """
     parser = build_parser()
     args = parser.parse_args(argv)
     if "run" not in args:
@@ -76,7 +98,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _leave_soon() -> None:
-    """Python would wait for a thread that is inside a plug-in or a compiler, and abort at a further Ctrl-C."""
+    """End the process shortly, whatever its other threads are doing.
+
+    Python would wait for a thread that is inside a plug-in or a compiler, and abort at a further Ctrl-C.
+    """
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     with suppress(OSError):
         sys.stdout.flush()

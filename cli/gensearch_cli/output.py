@@ -6,7 +6,7 @@ import unicodedata
 from importlib.util import find_spec
 from typing import Any
 
-IS_LIGHT = find_spec("gensearch_models") is None
+IS_LIGHT = find_spec("gensearch_models") is None  # whether only the light client is installed, without the solver
 PROGRAM = "gensearch-client" if IS_LIGHT else "gensearch"
 
 
@@ -15,7 +15,9 @@ def print_json(value: Any) -> None:
     try:
         line = json.dumps(value, default=_as_list, allow_nan=False)
     except ValueError:
-        line = json.dumps(json.loads(json.dumps(value, default=_as_list), parse_constant=lambda _: None))
+        # `json` cannot write null for NaN, but it can read NaN as None.
+        lenient = json.dumps(value, default=_as_list)
+        line = json.dumps(json.loads(lenient, parse_constant=lambda _: None))
     print(line, flush=True)
 
 
@@ -32,4 +34,11 @@ def printable(text: str) -> str:
     """The text with line breaks, terminal escape codes and other invisible characters spelt out."""
     if text.isprintable():
         return text
-    return "".join(c if c.isprintable() or unicodedata.category(c) == "Zs" else ascii(c)[1:-1] for c in text)
+    return "".join(map(_printable_character, text))
+
+
+def _printable_character(character: str) -> str:
+    is_space = unicodedata.category(character) == "Zs"
+    if character.isprintable() or is_space:
+        return character
+    return ascii(character)[1:-1]

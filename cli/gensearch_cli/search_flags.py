@@ -5,10 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from gensearch_core import __version__
 from gensearch_core.errors import InputError
-from gensearch_core.releases import preset_in
 from gensearch_core.spec import PRESETS, SETTINGS, SearchSpec
+from gensearch_core.sweeps import NOTHING
 
 # Any other setting goes through --set.
 OWN_FLAG: dict[str, dict[str, Any]] = {
@@ -22,6 +21,7 @@ OWN_FLAG: dict[str, dict[str, Any]] = {
 
 
 def add_search_flags(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that `spec_from` reads, and --seed."""
     group = parser.add_argument_group("search", "Flags override the preset.")
     group.add_argument("--preset", choices=PRESETS, default="default")
     for name, options in OWN_FLAG.items():
@@ -37,19 +37,35 @@ def add_search_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def add_device_flag(parser: argparse._ActionsContainer) -> None:
+    """Add --device."""
     parser.add_argument(
         "--device", choices=("auto", "cpu", "cuda"), default="auto", help="(default: the GPU if there is one)"
     )
 
 
 def add_input_flags(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("inputs", nargs="+", metavar="INPUT", help="a picture, a CSV of dots, an .npz set, or a folder of these")
-    add("--crop", metavar="X,Y,W,H", help="where the stimulus lies in each picture, in pixels")
+    """Add the files to solve, and --crop."""
+    parser.add_argument(
+        "inputs", nargs="+", metavar="INPUT", help="a picture, a CSV of dots, an .npz set, or a folder of these"
+    )
+    parser.add_argument("--crop", metavar="X,Y,W,H", help="where the stimulus lies in each picture, in pixels")
 
 
-def spec_from(args: argparse.Namespace, release: str = __version__) -> SearchSpec:
-    """What the flags mean, or meant in an earlier release."""
+def spec_from(args: argparse.Namespace) -> SearchSpec:
+    """The search that the flags ask for.
+
+    Raises:
+        InputError: A setting is unknown, has a bad value, or is given twice with different values.
+    """
+    return PRESETS[args.preset].with_settings(**settings_from(args))
+
+
+def settings_from(args: argparse.Namespace) -> dict[str, Any]:
+    """The settings that the flags state, by name. Whether they exist and suit their values is for a spec to say.
+
+    Raises:
+        InputError: --set is not NAME=VALUE, or a setting is given twice with different values.
+    """
     settings = {name: getattr(args, name) for name in OWN_FLAG if getattr(args, name) is not None}
     if args.names:
         from gensearch_core.reading.names import read_names
@@ -59,14 +75,36 @@ def spec_from(args: argparse.Namespace, release: str = __version__) -> SearchSpe
         name, _, text = (part.strip() for part in assignment.partition("="))
         if not name or not text:
             raise InputError(f"--set: must be NAME=VALUE, got {assignment!r:.40}")
-        name, value = name.replace("-", "_"), _value(text)
+        name = name.replace("-", "_")
+        value = _value(name, text)
         if settings.setdefault(name, value) != value:
             raise InputError(f"{name}: is given twice, as {settings[name]} and as {text}")
-    return preset_in(release, args.preset).with_settings(**settings)
+    return settings
 
 
-def _value(text: str) -> Any:
+def grid_from(flag: str, assignments: list[str]) -> dict[str, list[Any]]:
+    """The values to try for each setting, from a flag's NAME=A,B. Values that hold commas have ; between them.
+
+    Raises:
+        InputError: One is not of that form, or two name the same setting.
+    """
+    grid = {}
+    for assignment in assignments:
+        name, _, listed = assignment.partition("=")
+        name = name.strip().replace("-", "_")
+        texts = [text.strip() for text in listed.split(";" if ";" in listed else ",")]
+        if not name or not all(texts):
+            raise InputError(f"{flag}: must be NAME=A,B,..., got {assignment!r:.40}")
+        if name in grid:
+            raise InputError(f"{flag}: names {name} twice; give all its values at once")
+        grid[name] = [_value(name, text) for text in texts]
+    return grid
+
+
+def _value(name: str, text: str) -> Any:
     """A number or a truth value if it reads as one, else the text. The spec says whether that suits the setting."""
+    if text == NOTHING and name in SETTINGS and SETTINGS[name].default == ():
+        return ()
     for parse in (int, float):
         with suppress(ValueError):
             return parse(text)

@@ -1,3 +1,9 @@
+"""The Python client of a GenSearch server. It needs neither PyTorch nor a model.
+
+Start with `Client`, or with `AsyncClient` for asyncio. Both build their requests in `messages`, send them through
+`calls`, which tries again while the server is busy, and reach the server through `connection`.
+"""
+
 from gensearch_client.async_client import AsyncClient
 from gensearch_client.client import Client
 from gensearch_client.messages import ModelInfo

@@ -1,9 +1,6 @@
-"""What the blocking and the asyncio client share about reaching a server: TLS, the token, errors and backing off."""
+"""What the blocking and the asyncio client share about reaching a server: TLS, the token and the errors."""
 
-import logging
-import random
 import ssl
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
@@ -13,7 +10,7 @@ from typing import Any
 import grpc
 
 from gensearch_core.errors import GenSearchError, InputError
-from gensearch_proto.errors import CODES, BusyError, StalledError, UnavailableError
+from gensearch_proto.errors import CODES, BusyError, UnavailableError
 from gensearch_proto.transport import (
     CLIENT_OPTIONS,
     DEFAULT_PORT,
@@ -23,28 +20,37 @@ from gensearch_proto.transport import (
     split_address,
 )
 
-log = logging.getLogger(__name__)
-
 DEFAULT_ADDRESS = f"127.0.0.1:{DEFAULT_PORT}"
-DEFAULT_PATIENCE = 120.0
+DEFAULT_PATIENCE = 120.0  # seconds
 Tls = bool | str | PathLike[str]
 
-_ERRORS = {code: kind for kind, code in CODES.items()}
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0
+_ERROR_OF_CODE = {code: kind for kind, code in CODES.items()}
+_CODES_OF_A_LOST_SERVER = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)  # a stopping server cancels calls
 
 
 class Connection:
+    """How to reach one server. It takes the arguments of `Client`.
+
+    Attributes:
+        metadata: The headers to send with every call.
+        has_connected: Whether the server has ever answered. Only then is it waited for if it goes away.
+    """
+
     def __init__(self, address: str, tls: Tls, token: str | None, patience: float) -> None:
         host, _ = split_address(address, "server")
         if token is not None and not (tls or is_loopback(host)):
             raise InputError(f"token: would travel to {host} unencrypted; turn TLS on")
-        self.address, self.patience = address, patience
+        self.address = address
+        self.patience = patience
         self.metadata = () if token is None else (("authorization", authorization(token)),)
         self.has_connected = False
-        self._credentials = grpc.ssl_channel_credentials(None if tls is True else _certificates(tls)) if tls else None
+        self._credentials = None
+        if tls:
+            trusted = None if tls is True else _read_certificates(tls)  # None stands for the public authorities
+            self._credentials = grpc.ssl_channel_credentials(trusted)
 
     def open(self, api: Any) -> Any:
-        """A channel of `grpc` or of `grpc.aio`."""
+        """A new channel, made by the module `grpc` or `grpc.aio`."""
         if self._credentials is None:
             return api.insecure_channel(self.address, CLIENT_OPTIONS)
         return api.secure_channel(self.address, self._credentials, CLIENT_OPTIONS)
@@ -55,51 +61,28 @@ class Connection:
         try:
             yield
         except grpc.RpcError as error:
-            raise self._error(error) from error
+            raise self._translate(error) from error
         self.has_connected = True
 
-    def _error(self, error: Any) -> GenSearchError:
-        code, details = error.code(), (error.details() or "").partition("\n")[0]
-        if code in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED):  # a stopping server cancels its calls
+    def _translate(self, error: Any) -> GenSearchError:
+        if error.code() in _CODES_OF_A_LOST_SERVER:
             how = "with TLS and a certificate that is trusted for that name" if self._credentials else "without TLS"
             return UnavailableError(
                 f"{self.address}: cannot reach a server; is `gensearch serve` running there, {how}?"
             )
-        kind = _ERRORS.get(code, GenSearchError)
-        if kind is BusyError and RETRY_HEADER not in dict(tuple(error.trailing_metadata() or ())):
-            return InputError(f"request: {details}")  # gRPC's own refusal of a large message
-        return kind(details if kind is InputError else f"{self.address}: {details}")
+        kind = _ERROR_OF_CODE.get(error.code(), GenSearchError)
+        details = (error.details() or "").partition("\n")[0]
+        trailers = dict(tuple(error.trailing_metadata() or ()))
+        if kind is BusyError and RETRY_HEADER not in trailers:
+            return InputError(f"request: {details}")  # this is gRPC's own refusal of a large message
+        if kind is InputError:
+            return InputError(details)
+        return kind(f"{self.address}: {details}")
 
 
-class Backoff:
-    """When to try one call again. A wrong address fails at once; only a server that was there is waited for."""
-
-    def __init__(self, connection: Connection, reconnects: bool) -> None:
-        self._connection, self._reconnects = connection, reconnects
-        self.reset()
-
-    def reset(self) -> None:
-        self._since: float | None = None
-        self._pause = _FIRST_PAUSE
-
-    def seconds_after(self, error: GenSearchError) -> float:
-        """Raises the error if it is not worth another try."""
-        is_cut_off = isinstance(error, UnavailableError | StalledError)  # a server drops a watcher that reads slowly
-        was_lost = is_cut_off and self._reconnects and self._connection.has_connected
-        if not (was_lost or isinstance(error, BusyError)) or self._connection.patience <= 0:
-            raise error
-        if self._since is None:
-            self._since = time.monotonic()
-            log.info("%s; trying again", f"{self._connection.address}: lost the server" if was_lost else error)
-        elif time.monotonic() - self._since >= self._connection.patience:
-            raise error
-        self._pause = min(2 * self._pause, _LONGEST_PAUSE)
-        return self._pause * random.uniform(0.5, 1)  # so that clients refused together do not return together
-
-
-def _certificates(path: Any) -> bytes:
+def _read_certificates(path: str | PathLike[str]) -> bytes:
     try:
-        ssl.create_default_context(cafile=path)
+        ssl.create_default_context(cafile=path)  # gRPC would report a bad file only as a failure to connect
         return Path(path).read_bytes()
     except OSError as error:
         cause = "holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror

@@ -1,6 +1,5 @@
 """The requests that both clients build, and the replies that both read."""
 
-import secrets
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -24,11 +23,21 @@ from gensearch_proto.v1 import jobs_pb2
 Sources = Source | Iterable[Source | Failure]
 Preset = str | SearchSpec
 
-_STIMULI_A_MESSAGE, _BYTES_A_MESSAGE = 128, 3_000_000
+_STIMULI_PER_MESSAGE = 128
+_BYTES_PER_MESSAGE = 3_000_000  # which leaves room below the server's limit of 4 MiB
+_BATCHES_PER_WINDOW = 4  # so that the workers have most of a window left while the next batch is read
 
 
 @dataclass(frozen=True)
 class ModelInfo:
+    """A model that a server has.
+
+    Attributes:
+        name: What to give as `model`.
+        class_names: The name of each class, in the order of their labels.
+        weights_hash: A hash that changes whenever the model's weights do. Each result records it.
+    """
+
     name: str
     class_names: tuple[str, ...]
     weights_hash: str
@@ -39,6 +48,7 @@ def models_of(response: pb.ListModelsResponse) -> list[ModelInfo]:
 
 
 def compare_request(source: Source, a: Drawing, b: Drawing, truth: Drawing | None) -> pb.CompareRequest:
+    """Each drawing is read here, and is sent as the dots that it covers."""
     constellation = read(source)
     true_dots = constellation.true_dots if truth is None else covered_by(truth, constellation)
     return pb.CompareRequest(
@@ -54,36 +64,52 @@ def solve_request(constellation: Constellation, model: ModelName, spec: SearchSp
 
 
 def event_of(response: pb.SolveResponse) -> Generation | Answer | None:
-    """None for a kind of event that only a newer client knows."""
+    """What a reply of Solve holds, or None for a kind of event that only a newer client knows."""
     if response.HasField("generation"):
         return packed.decode_generation(response.generation)
-    return packed.decode_answer(response.solution) if response.HasField("solution") else None
+    if response.HasField("solution"):
+        return packed.decode_answer(response.solution)
+    return None
 
 
 class SetExchange:
-    """A set's side of SolveSet: it reads the items only a window ahead of their answers."""
+    """The client's side of a call of SolveSet. It reads the items only a window ahead of their answers.
+
+    The window is the number of unanswered stimuli that the server asks for.
+
+    Attributes:
+        first_request: The message that opens the call.
+        unanswered: The items that were read and have not been given back, in order. A Failure is not sent, but it
+            waits here for its turn. The caller takes each from the left.
+    """
 
     def __init__(self, items: Iterable[Constellation | Failure], model: ModelName, spec: SearchSpec, seed: int) -> None:
-        self.opening = pb.SolveSetRequest(search=encode_search(model, spec, seed))
+        self.first_request = pb.SolveSetRequest(search=encode_search(model, spec, seed))
         self.unanswered = deque[Constellation | Failure]()
-        self._unread, self._spec, self._seed = iter(items), spec, seed
-        self._is_read = False
+        self._unread = iter(items)
+        self._has_read_all = False
+        self._spec = spec
+        self._seed = seed
 
     def can_send(self, window: int) -> bool:
-        return not self._is_read and len(self.unanswered) + _batch_size(window) <= window
+        """Whether there may be more items, and the window has room for a batch of them."""
+        return not self._has_read_all and len(self.unanswered) + _batch_size(window) <= window
 
     def requests(self, window: int) -> list[pb.SolveSetRequest]:
+        """Read as many items as the window has room for, and return the messages that send them."""
         requests = []
         while self.can_send(window):
-            if not (batch := list(islice(self._unread, _batch_size(window)))):
-                self._is_read = True
+            batch = list(islice(self._unread, _batch_size(window)))
+            if not batch:
+                self._has_read_all = True
                 break
             self.unanswered += batch
             stimuli = [encode_stimulus(item) for item in batch if isinstance(item, Constellation)]
-            requests += [pb.SolveSetRequest(stimuli=part) for part in _in_messages(stimuli)]
+            requests += [pb.SolveSetRequest(stimuli=part) for part in _split_to_fit(stimuli)]
         return requests
 
     def result(self, item: Constellation, response: pb.SolveSetResponse | None) -> Solution | Failure:
+        """Join an item to the server's reply, which is None if the call has ended."""
         if response is None:
             raise GenSearchError("the server ended the set early")
         if response.HasField("failure"):
@@ -91,40 +117,51 @@ class SetExchange:
         return packed.decode_solution(response.solution, item, self._spec, self._seed)
 
 
-def _batch_size(window: int) -> int:
-    return min(max(window // 4, 1), _STIMULI_A_MESSAGE)
+def job_request(job_id: str) -> jobs_pb2.JobRequest:
+    return jobs_pb2.JobRequest(id=as_utf8(job_id))
 
 
 def job_plan(
     model: str, presets: Sequence[Preset], seeds: Iterable[int], name: str, key: str | None, settings: dict[str, Any]
 ) -> jobs_pb2.JobPlan:
-    """It always has a key, so that sending it again after a lost reply is safe."""
-    presets, seeds = [presets] if isinstance(presets, str | SearchSpec) else presets, list(map(checked_seed, seeds))
-    if not (presets and seeds):
-        raise InputError(f"{'seeds' if presets else 'presets'}: there are none")
+    """Check the arguments of `Jobs.submit`, and spell out every setting of every preset."""
+    if isinstance(presets, str | SearchSpec):
+        presets = [presets]
+    seeds = [checked_seed(seed) for seed in seeds]
+    if not presets:
+        raise InputError("presets: there are none")
+    if not seeds:
+        raise InputError("seeds: there are none")
     specs = [jobs_pb2.JobSpec(settings=encode_spec(resolve_spec(preset, **settings))) for preset in presets]
-    key = as_utf8(key or secrets.token_hex(16))
-    return jobs_pb2.JobPlan(key=key, name=as_utf8(name), model=as_utf8(model), specs=specs, seeds=seeds)
+    return jobs_pb2.JobPlan(key=as_utf8(key or ""), name=as_utf8(name), model=as_utf8(model), specs=specs, seeds=seeds)
 
 
 def upload(plan: jobs_pb2.JobPlan, sources: Sources) -> list[jobs_pb2.SubmitJobRequest]:
-    """Every file is read before the call starts, so the call is short and can be repeated."""
-    items, requests, count = map(encode_item, read_all(sources)), [jobs_pb2.SubmitJobRequest(plan=plan)], 0
-    while batch := list(islice(items, _STIMULI_A_MESSAGE)):
-        if (count := count + len(batch)) > MAX_SET_SIZE:
+    """Every message of a submission. All files are read before the call starts, so it is short and can be repeated."""
+    items = map(encode_item, read_all(sources))
+    requests = [jobs_pb2.SubmitJobRequest(plan=plan)]
+    count = 0
+    while batch := list(islice(items, _STIMULI_PER_MESSAGE)):
+        count += len(batch)
+        if count > MAX_SET_SIZE:
             raise InputError(f"items: the limit is {MAX_SET_SIZE:,} for a job")
-        requests += [jobs_pb2.SubmitJobRequest(items=part) for part in _in_messages(batch)]
+        requests += [jobs_pb2.SubmitJobRequest(items=part) for part in _split_to_fit(batch)]
     requests[-1].last = True
     return requests
-
-
-def _in_messages(parts: list[Any]) -> list[list[Any]]:
-    """Halved until each share fits in one message."""
-    if len(parts) < 2 or sum(part.ByteSize() for part in parts) <= _BYTES_A_MESSAGE:
-        return [parts]
-    return _in_messages(parts[: len(parts) // 2]) + _in_messages(parts[len(parts) // 2 :])
 
 
 def results_of(page: jobs_pb2.FetchJobResponse) -> Iterator[Solution | Failure]:
     job = decode_job(page.job)
     return (decode_result(result, job) for result in page.results)
+
+
+def _batch_size(window: int) -> int:
+    return min(max(window // _BATCHES_PER_WINDOW, 1), _STIMULI_PER_MESSAGE)
+
+
+def _split_to_fit(entries: list[Any]) -> list[list[Any]]:
+    """Halve a list of messages until each part fits in one request."""
+    if len(entries) < 2 or sum(entry.ByteSize() for entry in entries) <= _BYTES_PER_MESSAGE:
+        return [entries]
+    middle = len(entries) // 2
+    return _split_to_fit(entries[:middle]) + _split_to_fit(entries[middle:])

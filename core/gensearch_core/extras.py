@@ -1,4 +1,4 @@
-"""Advice on installing what an extra holds."""
+"""Advice on installing the libraries that only some features need."""
 
 import re
 from importlib import import_module
@@ -9,13 +9,24 @@ from gensearch_core.errors import GenSearchError
 
 
 def install_command(extra: str) -> str:
-    """It names the libraries themselves, so it works wherever GenSearch came from: a clone, a wheel or a git URL."""
-    wanted = (each for each in requires("gensearch") or () if re.search(f"extra == ['\"]{extra}['\"]", each))
-    return "pip install " + " ".join(f'"{each.partition(";")[0].strip()}"' for each in wanted)
+    """The pip command that installs one of our extras, such as "study".
+
+    It names the libraries themselves, so it works wherever GenSearch came from: a clone, a wheel or a git URL.
+    """
+    libraries = []
+    for requirement in requires("gensearch") or ():
+        library, _, condition = requirement.partition(";")
+        if re.search(f"extra == ['\"]{extra}['\"]", condition):
+            libraries.append(f'"{library.strip()}"')
+    return "pip install " + " ".join(libraries)
 
 
 def optional(module: str) -> ModuleType:
-    """A library that only some calls need."""
+    """Import a module that only some calls need.
+
+    Raises:
+        GenSearchError: Its library is not installed. The message says how to install it.
+    """
     try:
         return import_module(module)
     except ModuleNotFoundError:

@@ -1,66 +1,52 @@
-"""The points at which long work lets itself be stopped, or paused for other work. They do nothing unless supervised."""
+"""The points at which a thread lets its long work be stopped. They do nothing outside `stop_when`.
 
-import ctypes
+Ctrl-C reaches only a program's main thread, so the threads that solve a set must ask whether they are still wanted.
+"""
+
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 POLL_SECONDS = 0.05
 
-_thread = threading.local()
+_stop: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
 
 
 class Stopped(BaseException):
     """Like KeyboardInterrupt, it passes through code that catches errors."""
 
 
-class Supervisor:
-    is_stopped = False
-
-    def check(self) -> None:
-        if self.is_stopped:
-            raise Stopped
-
-    def sleep(self, seconds: float) -> None:
-        time.sleep(seconds)
-        self.check()
-
-
 @contextmanager
-def supervised(supervisor: Supervisor) -> Iterator[None]:
-    """For the calling thread."""
-    _thread.supervisor = supervisor
+def stop_when(event: threading.Event) -> Iterator[None]:
+    """Within this block, the calling thread's `allow_interruption` raises Stopped once the event is set."""
+    token = _stop.set(event)
     try:
         yield
     finally:
-        del _thread.supervisor
+        _stop.reset(token)
 
 
 def allow_interruption() -> None:
     """Our own loops call this at least a few times a second."""
-    _supervisor().check()
+    event = _stop.get()
+    if event is not None and event.is_set():
+        raise Stopped
 
 
 def wait_until(is_ready: Callable[[], bool]) -> None:
+    """Ask again and again, and allow an interruption in between."""
     while not is_ready():
-        _supervisor().sleep(POLL_SECONDS)
+        time.sleep(POLL_SECONDS)
+        allow_interruption()
 
 
 @contextmanager
-def holding(lock: "threading.Lock | threading.Semaphore") -> Iterator[None]:
+def holding(lock: threading.Lock) -> Iterator[None]:
     """`with lock`, for one that another thread may keep for long."""
     wait_until(lambda: lock.acquire(blocking=False))
     try:
         yield
     finally:
         lock.release()
-
-
-def interrupt(thread: int) -> None:
-    """For code that is not ours: raises Stopped in that thread, as soon as it runs Python again."""
-    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(Stopped))
-
-
-def _supervisor() -> Supervisor:
-    return getattr(_thread, "supervisor", None) or Supervisor()

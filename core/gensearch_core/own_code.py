@@ -6,13 +6,17 @@ from pathlib import Path
 
 
 def described_failure(error: BaseException) -> str:
-    """One line, with the first line of theirs that it passed through."""
-    frames = traceback.extract_tb(error.__traceback__)[1:]
-    own = (frame for frame in frames if not _is_library(frame.filename))
-    place = next((f" ({Path(frame.filename).name}, line {frame.lineno})" for frame in own), "")
-    return f"{type(error).__name__}: {' '.join(str(error).split()):.200}{place}"
+    """Describe an error from a user's code in one line, with the first of their lines that it passed through."""
+    one_line = " ".join(str(error).split())
+    description = f"{type(error).__name__}: {one_line:.200}"
+    frames = traceback.extract_tb(error.__traceback__)[1:]  # The first is ours, which caught the error.
+    for frame in frames:
+        if not _is_standard_library(frame.filename):
+            return f"{description} ({Path(frame.filename).name}, line {frame.lineno})"
+    return description
 
 
-def _is_library(file: str) -> bool:
-    is_installed = file.startswith(sysconfig.get_path("purelib"))  # which can lie inside the standard library
+def _is_standard_library(file: str) -> bool:
+    # The folder of installed packages can lie inside the standard library's.
+    is_installed = file.startswith(sysconfig.get_path("purelib"))
     return not is_installed and file.startswith(("<frozen", sysconfig.get_path("stdlib")))

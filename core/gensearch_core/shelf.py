@@ -1,4 +1,4 @@
-"""Values put aside by index in a nameless file, so that a large set's do not fill the memory."""
+"""Keeps values in a temporary file, so that those of a large set do not fill the memory."""
 
 import os
 import pickle
@@ -8,11 +8,11 @@ from collections.abc import Iterator, Mapping
 from typing import TypeVar
 
 Value = TypeVar("Value")
-MEMORY_BYTES = 4 << 20  # no file is made for less
+MEMORY_BYTES = 4 * 2**20  # No file is made for less.
 
 
 class Shelf(Mapping[int, Value]):
-    """Iterating gives the indices in order. Only this process's own pickles are ever loaded."""
+    """A mapping from indices to values, which iterates in order. It only ever loads pickles that it wrote itself."""
 
     def __init__(self) -> None:
         self._file = tempfile.SpooledTemporaryFile(MEMORY_BYTES)  # noqa: SIM115
@@ -20,6 +20,7 @@ class Shelf(Mapping[int, Value]):
         weakref.finalize(self, self._file.close)
 
     def put(self, index: int, value: Value) -> None:
+        """Keep a value, in place of any earlier one with this index."""
         start = self._file.seek(0, os.SEEK_END)
         self._file.write(pickle.dumps(value))
         self._starts[index] = start
@@ -30,7 +31,7 @@ class Shelf(Mapping[int, Value]):
         return value
 
     def __contains__(self, index: object) -> bool:
-        return index in self._starts  # without moving in the file, so that another thread may ask
+        return index in self._starts  # This does not move in the file, so another thread may ask.
 
     def __iter__(self) -> Iterator[int]:
         return iter(sorted(self._starts))

@@ -1,4 +1,4 @@
-"""Writing that survives a crash or a full disk, into a folder that belongs to one run."""
+"""Writing that survives a crash or a full disk, the cache, and folders that belong to one run."""
 
 import json
 import os
@@ -14,16 +14,20 @@ from gensearch_core.checksums import matches_checksum, with_checksum
 from gensearch_core.errors import DamagedFileError, InputError
 
 LOCK_FILE = ".lock"
-PARTIAL = ".partial"
-CACHED_FORMAT, CACHED_VERSION = "gensearch-cached", 1
-DESKTOP_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+PARTIAL = ".partial"  # ends the name of a file that is still being written
+CACHED_FORMAT = "gensearch-cached"
+CACHED_VERSION = 1
+DESKTOP_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}  # File managers leave these in any folder.
 
 
 @contextmanager
 def atomic_file(path: Path, durable: bool = True) -> Iterator[IO[bytes]]:
     """A file to write, which takes the place of `path` only once all of it is on the disk.
 
-    What can be verified and made again need not be `durable`: that saves a wait, but a power cut may spoil it.
+    Args:
+        path: The file to make or replace.
+        durable: Whether to wait for the disk. Without that, a power cut may spoil the file, so it suits only what can
+            be verified and made again.
     """
     partial = path.with_name(f".{path.name}{PARTIAL}")
     try:
@@ -35,22 +39,30 @@ def atomic_file(path: Path, durable: bool = True) -> Iterator[IO[bytes]]:
         partial.replace(path)
     except BaseException as error:
         if isinstance(error, OSError):
-            error.filename = str(path)  # a failed write names no file of its own
+            error.filename = str(path)  # A failed write names no file of its own.
         partial.unlink(missing_ok=True)
         raise
 
 
 def write_atomically(path: Path, content: bytes) -> None:
+    """Make or replace a file, so that a crash leaves either all of the old one or all of the new one."""
     with atomic_file(path) as file:
         file.write(content)
 
 
 def cache_folder() -> Path:
+    """The folder for what can be made again. It need not exist yet."""
     return Path(os.environ.get("GENSEARCH_CACHE") or platformdirs.user_cache_dir("gensearch"))
 
 
 def write_cached(path: Path, purpose: str, value: Any) -> None:
-    """Keep a JSON value that can be made again. If it cannot be written, that costs only time."""
+    """Keep a JSON value that can be made again. A failure to write it is ignored, since that costs only time.
+
+    Args:
+        path: The file.
+        purpose: Says what the value was made from. `read_cached` gives it back only for the same text.
+        value: Anything that JSON can hold.
+    """
     fields = {"format": CACHED_FORMAT, "version": CACHED_VERSION, "purpose": purpose, "value": value}
     with suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -58,7 +70,7 @@ def write_cached(path: Path, purpose: str, value: Any) -> None:
 
 
 def read_cached(path: Path, purpose: str) -> Any:
-    """None if it is missing or damaged, or was kept for another purpose."""
+    """What `write_cached` kept, or None if it is missing, damaged or for another purpose."""
     with suppress(InputError, OSError):
         fields = read_manifest(path, CACHED_FORMAT, CACHED_VERSION)
         if matches_checksum(fields, required=True) and fields["purpose"] == purpose:
@@ -67,14 +79,27 @@ def read_cached(path: Path, purpose: str) -> Any:
 
 
 def read_manifest(path: Path, format_name: str, version: int, advice: str = "") -> dict[str, Any]:
-    """A JSON file of ours, refused if it is of another kind or from a newer GenSearch."""
+    """Read a JSON file that GenSearch wrote.
+
+    Args:
+        path: The file.
+        format_name: What its "format" must be.
+        version: The newest "version" that this release reads.
+        advice: What to tell the user to do if it is damaged.
+
+    Raises:
+        DamagedFileError: It is damaged, or of another format.
+        InputError: It is from a newer release.
+    """
     try:
         fields: dict[str, Any] = json.loads(path.read_bytes())
-        is_ours, is_newer = fields["format"] == format_name, fields["version"] > version
+        is_ours = fields["format"] == format_name
+        is_newer = fields["version"] > version
     except (KeyError, RecursionError, TypeError, ValueError):
         is_ours = False
     if not is_ours:
-        raise DamagedFileError(f"{path}: is damaged, or is not a {format_name} file{advice and '; '}{advice}")
+        cause = f"{path}: is damaged, or is not a {format_name} file"
+        raise DamagedFileError(f"{cause}; {advice}" if advice else cause)
     if is_newer:
         raise InputError(f"{path}: has format version {fields['version']}, which needs a newer GenSearch")
     return fields
@@ -90,31 +115,40 @@ def claimed_folder(
 ) -> Iterator[None]:
     """Hold the manifest's folder for one run. It must be new, empty, or left by a run that `run` also describes.
 
-    `upgraded` turns a manifest that an earlier release wrote into today's words for the same run.
+    Args:
+        manifest: The JSON file that says which run the folder belongs to.
+        format_name: Its "format".
+        version: Its "version".
+        run: Its other fields, which identify the run.
+        upgraded: Turns a manifest that an earlier release wrote into today's words for the same run.
+
+    Raises:
+        InputError: The folder holds something else, or another process is writing to it.
     """
     folder = manifest.parent
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: is a file; name a new or empty folder")
     folder.mkdir(parents=True, exist_ok=True)
     if manifest.exists():
-        # Before a lock file lands among someone else's files.
+        # This is checked before locking, so that no lock file lands among someone else's files.
         read_manifest(manifest, format_name, version, "restore it from a copy, or name a new or empty folder")
     elif holds_work(manifest):
         raise InputError(f"{folder}: is not empty, and nothing is ever overwritten; name a new or empty folder")
     with locked(folder):
         text = json.dumps({"format": format_name, "version": version, **run}, indent=2) + "\n"
-        if not holds_work(manifest):  # a run that kept nothing has no claim
+        if not holds_work(manifest):  # A run that kept nothing has no claim.
             write_atomically(manifest, text.encode())
         else:
             earlier = json.loads(json.dumps(upgraded(read_manifest(manifest, format_name, version))))
-            if names := ", ".join(_differences(earlier, json.loads(text))):
+            names = ", ".join(_differences(earlier, json.loads(text)))
+            if names:
                 raise InputError(f"{folder}: holds another run (it differs in {names}); name a new or empty folder")
         yield
 
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Hold a folder against other writers, or refuse at once."""
+    """Hold a folder against other writers. If one has it, this raises an InputError at once."""
     try:
         lock = FileLock(folder / LOCK_FILE).acquire(blocking=False)
     except Timeout:
@@ -124,11 +158,13 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 def holds_work(manifest: Path) -> bool:
+    """Whether a manifest's folder has anything in it that could be lost."""
     ignored = {manifest.name, f".{manifest.name}{PARTIAL}", LOCK_FILE, *DESKTOP_LITTER}
     return any(path.name not in ignored for path in manifest.parent.iterdir())
 
 
 def _differences(earlier: dict[str, Any], now: dict[str, Any]) -> list[str]:
+    """The names of the fields that differ, at any depth."""
     names = []
     for name in earlier | now:
         if isinstance(earlier.get(name), dict) and isinstance(now.get(name), dict):

@@ -12,23 +12,44 @@ from gensearch_core.solution import Answer, Solution
 
 @dataclass(frozen=True, eq=False)
 class Trace:
-    """Which dots are the object's."""
+    """Which dots are the object's. All is in the file's own pixels.
+
+    Attributes:
+        name: The name of the stimulus.
+        level: The spacing of the object's dots.
+        dots: (dots, 2), as x and y.
+        chances: For each dot, the chance that it is the object's.
+        outline: The joined dots, or the answer's outline, as polylines.
+        verdict: "found", "unknown" or "noise", as for a Solution.
+    """
 
     name: str
     level: int
-    dots: np.ndarray  # (dots, 2)
-    chances: np.ndarray  # for each dot, that it is the object's
-    outline: list[np.ndarray]  # the joined dots, as polylines
+    dots: np.ndarray
+    chances: np.ndarray
+    outline: list[np.ndarray]
     verdict: str | None
 
     @classmethod
     def of(cls, solution: Solution) -> "Trace":
-        """From a solution of the model `tracer`, or of another that starts from it."""
+        """Take the trace out of a solution.
+
+        Args:
+            solution: A solution of the model tracer, of open, or of a model of drawings.
+
+        Returns:
+            Its trace.
+
+        Raises:
+            InputError: The solution is of another model.
+        """
         return cls.from_answer(solution.constellation, solution.answer)
 
     @classmethod
     def from_answer(cls, item: Constellation, answer: Answer) -> "Trace":
-        if (tracing := answer.tracing) is None:
+        """`of`, for a caller that has no whole solution."""
+        tracing = answer.tracing
+        if tracing is None:
             raise InputError(f"{item.name}: its solution has no tracing; solve it with the model tracer")
         outline = [item.frame.to_file(line) for line in tracing.lines]
         return cls(item.name, answer.level, item.file_dots, np.array(tracing.chances), outline, answer.verdict)

@@ -15,11 +15,25 @@ NAMES_CHECKSUM = "names_checksum"
 
 
 def card_text(fields: dict[str, Any]) -> str:
-    checksums = {CHECKSUM: with_checksum(_fixed_part(fields))[CHECKSUM], NAMES_CHECKSUM: _names_checksum(fields)}
+    """The JSON of a card's file: its two checksums, and then the fields."""
+    checksums = {
+        CHECKSUM: with_checksum(_fixed_part(fields))[CHECKSUM],
+        NAMES_CHECKSUM: _names_checksum(fields),
+    }
     return json.dumps(checksums | fields, indent=2, allow_nan=False) + "\n"
 
 
 def read_card_fields(path: Path, format_name: str, version: int) -> dict[str, Any]:
+    """Read a card's file, and check its checksums.
+
+    Args:
+        path: The card's file.
+        format_name: The format that it must state.
+        version: The latest version of that format that can be read.
+
+    Raises:
+        InputError: It cannot be read as that format. That is a DamagedFileError if a checksum is wrong.
+    """
     fields = read_manifest(path, format_name, version, advice_for(path))
     if not matches_checksum(_fixed_part(fields)):
         raise DamagedFileError(f"{path}: is damaged, or more than its names was edited; {advice_for(path)}")
@@ -32,6 +46,16 @@ def read_card_fields(path: Path, format_name: str, version: int) -> dict[str, An
 
 
 def read_weights(path: Path, sha256: object, card_file: str) -> bytes:
+    """Read a file of weights.
+
+    Args:
+        path: The file.
+        sha256: The hash that the card gives for it.
+        card_file: The card's name, for the error.
+
+    Raises:
+        DamagedFileError: The file is missing, or has another hash.
+    """
     if not path.is_file():
         raise DamagedFileError(f"{path}: is missing from the model; {advice_for(path)}")
     content = path.read_bytes()
@@ -41,6 +65,7 @@ def read_weights(path: Path, sha256: object, card_file: str) -> bytes:
 
 
 def advice_for(path: Path) -> str:
+    """What a user can do about a damaged file, which depends on whether it was shipped or trained."""
     is_shipped = path.resolve().is_relative_to(SHIPPED_FOLDER.resolve())
     return REINSTALL if is_shipped else "restore it from a copy, or train the model again"
 

@@ -14,21 +14,36 @@ from gensearch_models.training.run import PLAN_FILE
 
 
 def is_model_folder(folder: str | PathLike[str]) -> bool:
-    """Whether it holds any of a model's files: sound or not, finished or not."""
+    """Whether a folder holds any of a model's files: sound or not, finished or not."""
     names = CARD_FILE, PLAN_FILE, collection.CARD_FILE, collection.WEIGHTS_FILE, "classifier.safetensors"
     return any((Path(folder) / name).is_file() for name in names)
 
 
 def check_model(folder: str | PathLike[str]) -> list[Finding]:
-    """What is wrong in a folder that `train` wrote: nothing, if the model is sound and finished."""
+    """Find what is wrong in a folder that `train` wrote.
+
+    Returns:
+        One finding for each fault, or none if the model is sound and finished.
+
+    Raises:
+        InputError: The folder holds none of a model's files.
+    """
     folder = Path(folder)
     if not is_model_folder(folder):
         raise InputError(f"{folder}: is not a model's folder")
     if collection.is_collection(folder):
-        card = folder / collection.CARD_FILE
-        return _findings(card, collection.read_collection_card, card) or _findings(
-            folder / collection.WEIGHTS_FILE, collection.read_collection, folder
-        )
+        return _check_model_of_drawings(folder)
+    return _check_model_of_images(folder)
+
+
+def _check_model_of_drawings(folder: Path) -> list[Finding]:
+    card = folder / collection.CARD_FILE
+    if findings := _findings(card, collection.read_collection_card, card):
+        return findings
+    return _findings(folder / collection.WEIGHTS_FILE, collection.read_collection, folder)
+
+
+def _check_model_of_images(folder: Path) -> list[Finding]:
     card = folder / CARD_FILE
     if not card.is_file():
         is_unfinished = (folder / PLAN_FILE).is_file()
@@ -43,6 +58,7 @@ def check_model(folder: str | PathLike[str]) -> list[Finding]:
 
 
 def _findings(path: Path, read: Callable[..., object], *arguments: object) -> list[Finding]:
+    """Try `read(*arguments)`, and blame any failure on `path`."""
     try:
         read(*arguments)
     except InputError as error:

@@ -13,6 +13,7 @@ RULE = f"the first {COUNT} images of the test split, each with its row number as
 
 
 def make_samples(out: Path) -> None:
+    """Write a set of COUNT constellations for each shipped model, each into its own folder under `out`."""
     for name in SHIPPED_MODELS:
         test = load_dataset(name, "test")
         samples = [

@@ -7,7 +7,10 @@ import math
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,14 +22,43 @@ from gensearch_core.errors import DamagedFileError, GenSearchError
 from gensearch_core.interruptions import allow_interruption, holding
 from gensearch_models.shipped_files import SHIPPED_FOLDER, read_shipped
 from gensearch_models.siglip_files import CHECKPOINT as CHECKPOINT
-from gensearch_models.siglip_files import siglip_folder
+from gensearch_models.siglip_files import COMMIT, siglip_folder
 
-NAMES_FILE, EMBEDDINGS_FILE = SHIPPED_FOLDER / "open" / "names.txt", SHIPPED_FOLDER / "open" / "embeddings.safetensors"
+NAMES_FILE = SHIPPED_FOLDER / "open" / "names.txt"
+EMBEDDINGS_FILE = SHIPPED_FOLDER / "open" / "embeddings.safetensors"
+MEAN_PICTURE_FILE = SHIPPED_FOLDER / "open" / "mean-picture.safetensors"
 SIDE = 224  # of a picture
-SENTENCE_BATCH, SENTENCE_TOKENS = 16, 64
+SENTENCE_BATCH = 16
+SENTENCE_TOKENS = 64
+WEIGHTS_BYTES = 812_672_320  # which is nearly all of the download
 RETRY_SECONDS = 60
+BURST_SECONDS = 3
+_STALLED_SECONDS = 120  # a part of a file that has not grown for so long is taken to be abandoned
 
-_loading, _hub_failed_at = threading.Lock(), -math.inf
+
+@dataclass
+class _HubFailure:
+    """Spares the items of a set from each waiting for a hub that is down, yet lets a person try again soon.
+
+    After a failure, the hub is left alone for up to RETRY_SECONDS, but only while requests for it keep coming in a
+    burst, with less than BURST_SECONDS between them.
+    """
+
+    failed_at: float = -math.inf
+    refused_at: float = -math.inf  # when a request last ended without SigLIP
+
+    def is_recent(self) -> bool:
+        now = time.monotonic()
+        return now < self.failed_at + RETRY_SECONDS and now < self.refused_at + BURST_SECONDS
+
+    def record(self, was_hub_tried: bool) -> None:
+        self.refused_at = time.monotonic()
+        if was_hub_tried:
+            self.failed_at = self.refused_at
+
+
+_loading = threading.Lock()
+_hub_failure = _HubFailure()
 
 
 @torch.no_grad()
@@ -41,7 +73,9 @@ def embed_names(names: Sequence[str], device: torch.device) -> torch.Tensor:
     """float16 (names, 768) unit vectors, on the CPU."""
     from tqdm import tqdm
 
-    tower, tokenizer, parts = _tower("SiglipTextModel", device), _downloaded("AutoTokenizer"), []
+    tower = _tower("SiglipTextModel", device)
+    tokenizer = _downloaded("AutoTokenizer")
+    parts = []
     with tqdm(total=len(names), desc="Embedding names", delay=2, leave=False, disable=None) as bar:
         for start in range(0, len(names), SENTENCE_BATCH):
             sentences = [sentence_for(name) for name in names[start : start + SENTENCE_BATCH]]
@@ -51,12 +85,32 @@ def embed_names(names: Sequence[str], device: torch.device) -> torch.Tensor:
     return torch.cat(parts).half()
 
 
+@cache
 def shipped_names() -> tuple[str, ...]:
+    """The names of THINGS, in lower case."""
     return tuple(read_shipped(NAMES_FILE).decode().splitlines())
 
 
 def sentence_for(name: str) -> str:
+    """What a picture is matched with."""
     return f"a line drawing of {'an' if name[0] in 'AEIOUaeiou' else 'a'} {name}"
+
+
+def bytes_downloading() -> int | None:
+    """How much has arrived of the file of SigLIP that a process of this machine is downloading, or None if none is."""
+    from huggingface_hub import constants
+
+    folder = Path(constants.HF_HUB_CACHE) / f"models--{CHECKPOINT.replace('/', '--')}"
+    if (folder / "snapshots" / COMMIT / "model.safetensors").exists():
+        return None
+    parts = []
+    for path in folder.glob("blobs/*.incomplete"):
+        with suppress(OSError):  # it has just been finished
+            parts.append(path.stat())
+    newest = max(parts, key=lambda part: part.st_mtime, default=None)
+    if newest is None or newest.st_mtime < time.time() - _STALLED_SECONDS:
+        return None
+    return newest.st_size
 
 
 def _tower(kind: str, device: torch.device) -> Any:
@@ -75,18 +129,17 @@ def _on_device(kind: str, device: torch.device) -> Any:
 
 def _downloaded(kind: str, **options: Any) -> Any:
     """A copy that is already here is used without asking the hub. Otherwise the hub's client shows its progress."""
-    global _hub_failed_at
     import transformers
 
     transformers.logging.set_verbosity_error()
     transformers.logging.set_tqdm_hook(lambda bar, arguments, keywords: bar(*arguments, **keywords | {"disable": True}))
-    is_hub_worth_trying = time.monotonic() > _hub_failed_at + RETRY_SECONDS  # or each item of a set would wait for it
+    is_hub_worth_trying = not _hub_failure.is_recent()
     for is_local in (True, False) if is_hub_worth_trying else (True,):
         try:
             return getattr(transformers, kind).from_pretrained(siglip_folder(may_download=not is_local), **options)
         except Exception as error:  # the hub's client has many kinds, and few of them are OSError
             cause = error
-    _hub_failed_at = time.monotonic() if is_hub_worth_trying else _hub_failed_at
+    _hub_failure.record(is_hub_worth_trying)
     if isinstance(cause, DamagedFileError):
         raise cause
     raise GenSearchError(

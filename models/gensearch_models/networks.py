@@ -1,14 +1,23 @@
 """The networks. Images are 28 x 28, with one channel that runs from -1 to 1."""
 
+import numpy as np
 import torch
 from torch import nn
 
-EXAMPLE_STEPS, GENE_STEPS, SPREAD_STEPS = 16, 64, 256  # whole numbers that stand for 1
+# Some values are held as whole numbers. Each of these is the number that stands for 1.
+EXAMPLE_STEPS = 16  # in the genes of a generator's examples
+GENE_STEPS = 64  # in the genes that `SpreadGenes` multiplies
+SPREAD_STEPS = 256  # in its means and spreads
 CHOSEN_CLASS = 3  # what the first layer is given for the chosen class; the others get 0
 
 
+def as_input(images: np.ndarray) -> torch.Tensor:
+    """uint8 (n, 28, 28) images as the networks take them."""
+    return torch.from_numpy(images)[:, None] / 127.5 - 1
+
+
 def class_of(latents: torch.Tensor, classes: int) -> torch.Tensor:
-    """The largest of the first `classes` genes chooses the class, so a latent vector describes a whole candidate."""
+    """The class that each latent asks for, which is the place of the largest of its first `classes` genes."""
     return latents[..., :classes].argmax(-1)
 
 
@@ -20,10 +29,12 @@ class ClassGenes(nn.Module):
         self.classes = classes
 
     def forward(self, latents: torch.Tensor) -> torch.Tensor:
+        """Turn (n, genes) latents into the (n, genes, 1, 1) input of the first convolution."""
         if not self.classes:
             return latents[:, :, None, None]
-        chosen = class_of(latents, self.classes)[:, None] == torch.arange(self.classes, device=latents.device)
-        return torch.cat([CHOSEN_CLASS * chosen.to(latents.dtype), latents[:, self.classes :]], 1)[:, :, None, None]
+        is_chosen = class_of(latents, self.classes)[:, None] == torch.arange(self.classes, device=latents.device)
+        class_inputs = CHOSEN_CLASS * is_chosen.to(latents.dtype)
+        return torch.cat([class_inputs, latents[:, self.classes :]], 1)[:, :, None, None]
 
 
 class SpreadGenes(ClassGenes):
@@ -41,17 +52,27 @@ class SpreadGenes(ClassGenes):
         self.register_buffer("spreads", torch.zeros((free_genes, classes, free_genes), dtype=torch.int16))
 
     def forward(self, latents: torch.Tensor) -> torch.Tensor:
-        free, labels = latents[:, self.classes :] * GENE_STEPS, class_of(latents, self.classes)
-        spread = (free if free.requires_grad else free.round()) @ self.spreads.flatten(1).to(free.dtype)
-        own = spread.unflatten(1, (self.classes, -1))[torch.arange(len(free), device=free.device), labels]
+        """As `ClassGenes.forward`, for latents whose other genes are standard normal."""
+        labels = class_of(latents, self.classes)
+        free = latents[:, self.classes :] * GENE_STEPS
+        if not free.requires_grad:  # Rounding has no gradient.
+            free = free.round()
+
+        # Spread the genes as every class would, in one product, and keep the result of each latent's own class.
+        by_class = (free @ self.spreads.flatten(1).to(free.dtype)).unflatten(1, (self.classes, -1))
+        own = by_class[torch.arange(len(free), device=free.device), labels]
         shaped = (own / GENE_STEPS + self.means[labels]) / SPREAD_STEPS
         return super().forward(torch.cat([latents[:, : self.classes], shaped], 1))
 
 
 class Generator(nn.Sequential):
-    """A DCGAN generator: (n, genes) latents to (n, 1, 28, 28) images. With no `classes` it is unconditional.
+    """A DCGAN generator: (n, genes) latents to (n, 1, 28, 28) images.
 
-    One that learnt as an autoencoder also remembers the genes of its training images, which are its `examples`.
+    Args:
+        genes: The length of a latent, with its class genes.
+        width: The channels of the last hidden layer. Each layer before it has twice as many.
+        classes: How many of the first genes choose the class. With 0, it is unconditional.
+        examples: How many training images' genes it remembers. Only one that learnt as an autoencoder has any.
     """
 
     packed_examples: torch.Tensor
@@ -65,12 +86,15 @@ class Generator(nn.Sequential):
             nn.ConvTranspose2d(width, 1, 4, 2, 1),
             nn.Tanh(),
         )
-        self.genes, self.width, self.classes = genes, width, classes
+        self.genes = genes
+        self.width = width
+        self.classes = classes
         if examples:
             self.register_buffer("packed_examples", torch.zeros((examples, genes), dtype=torch.int8))
 
     @property
     def examples(self) -> torch.Tensor | None:
+        """The (examples, genes) latents that redraw training images, or None if it remembers none."""
         return self.packed_examples / EXAMPLE_STEPS if hasattr(self, "packed_examples") else None
 
 

@@ -11,17 +11,17 @@ from gensearch_core.storage import write_atomically
 from gensearch_models.card import CARD_FILE, CLASSIFIER, Card
 from gensearch_models.datasets import Dataset, load_dataset
 from gensearch_models.model import SHIPPED, SHIPPED_FOLDER, Model, load_model
-from gensearch_models.networks import Classifier, class_of
-from gensearch_models.training.trainer import as_input
+from gensearch_models.networks import Classifier, as_input, class_of
 
-MOST_IMAGES = 5_000
+MOST_IMAGES = 5_000  # of a data set, that are measured
 LEAST_GENERATED = 200
-CHUNK = 50
+CHUNK = 50  # images that a network is given at a time
 
 
 def measured_card(model: Model, training: Dataset, test: Dataset) -> Card:
     """The model's card with every network's quality. A figure that too few test images cannot give is None."""
-    (features, accuracy), (_, training_accuracy) = (_examined(model.classifier, data) for data in (test, training))
+    features, accuracy = _examined(model.classifier, test)
+    _, training_accuracy = _examined(model.classifier, training)
     figures = {"test_images": len(features), "accuracy": accuracy, "training_accuracy": training_accuracy}
     quality: dict[str, dict[str, Any]] = {CLASSIFIER: figures}
     quality |= {kind: _generator_quality(model, kind, features) for kind in model.generator_kinds}
@@ -31,22 +31,27 @@ def measured_card(model: Model, training: Dataset, test: Dataset) -> Card:
 
 def frechet_distance(first: np.ndarray, second: np.ndarray) -> float:
     """The squared Fréchet distance between the Gaussians that fit two samples, one point a row."""
-    a, b = np.cov(first, rowvar=False), np.cov(second, rowvar=False)
-    trace_of_root = np.sqrt(np.linalg.eigvals(a @ b).real.clip(0)).sum()
-    return float(np.square(first.mean(0) - second.mean(0)).sum() + np.trace(a + b) - 2 * trace_of_root)
+    first_covariance = np.cov(first, rowvar=False)
+    second_covariance = np.cov(second, rowvar=False)
+    trace_of_root = np.sqrt(np.linalg.eigvals(first_covariance @ second_covariance).real.clip(0)).sum()
+    between_means = np.square(first.mean(0) - second.mean(0)).sum()
+    return float(between_means + np.trace(first_covariance + second_covariance) - 2 * trace_of_root)
 
 
 def _examined(classifier: Classifier, data: Dataset) -> tuple[np.ndarray, float | None]:
     """The features of a sample of the images, and the accuracy on it."""
     rows = np.linspace(0, len(data), min(len(data), MOST_IMAGES), endpoint=False).astype(int)
     features, labels = _seen_by(classifier, as_input(data.images[rows]))
-    return features, round(float(np.mean(labels == data.labels[rows])), 4) if len(rows) else None
+    accuracy = round(float(np.mean(labels == data.labels[rows])), 4) if len(rows) else None
+    return features, accuracy
 
 
 def _generator_quality(model: Model, kind: str, test_features: np.ndarray) -> dict[str, Any]:
-    generator, count = model.generator(kind), max(len(test_features), LEAST_GENERATED)
+    generator = model.generator(kind)
+    count = max(len(test_features), LEAST_GENERATED)
     latents = torch.randn(count, generator.genes, generator=torch.Generator().manual_seed(0))
-    features, labels = _seen_by(model.classifier, torch.cat([generator(chunk) for chunk in latents.split(CHUNK)]))
+    images = torch.cat([generator(chunk) for chunk in latents.split(CHUNK)])
+    features, labels = _seen_by(model.classifier, images)
     asked = class_of(latents, generator.classes).numpy() if generator.classes else None
     return {
         "generated_images": count,
@@ -65,6 +70,7 @@ def _seen_by(classifier: Classifier, images: torch.Tensor) -> tuple[np.ndarray, 
 
 
 def main() -> None:
+    """Measure the shipped models that the command line names, and rewrite their cards."""
     parser = argparse.ArgumentParser(description="Measure the shipped models, and write the figures into their cards.")
     parser.add_argument("names", nargs="+", choices=SHIPPED)
     for name in parser.parse_args().names:

@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from gensearch_models.hub_files import verified_snapshot
+from gensearch_models.hub_files import Revision, verified_snapshot
 
 CHECKPOINT = "google/siglip-base-patch16-224"
-COMMIT = "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"  # the files of a later one are verified as any model's are
+# The shipped embeddings of names were made with these weights, and would mean nothing beside any others.
+COMMIT = "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"
 HASHES = {
     "config.json": "54bbd19bf5ee8f3dad513be4042dfa5dd9d85f15",
     "special_tokens_map.json": "6555f2261d409dea394d6b6973129a53b8725803",
@@ -17,4 +18,13 @@ HASHES = {
 
 
 def siglip_folder(may_download: bool) -> Path:
-    return verified_snapshot(CHECKPOINT, HASHES, may_download, {(COMMIT, name): HASHES[name] for name in HASHES})
+    """The folder that holds SigLIP's files, once they have been verified.
+
+    Args:
+        may_download: Whether missing or damaged files may be fetched, which is about 800 MB.
+
+    Raises:
+        DamagedFileError: A file is damaged, and could not be fetched again.
+        Exception: One of the hub client's own errors, if a file is missing and cannot be had.
+    """
+    return verified_snapshot(CHECKPOINT, HASHES, may_download, Revision(COMMIT, HASHES))

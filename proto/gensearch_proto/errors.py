@@ -46,4 +46,8 @@ CODES: dict[type[GenSearchError], grpc.StatusCode] = {
 
 
 def code_of(error: GenSearchError) -> grpc.StatusCode:
-    return next((code for kind, code in CODES.items() if isinstance(error, kind)), grpc.StatusCode.INTERNAL)
+    """The status with which a call that raised this error ends."""
+    for kind, code in CODES.items():
+        if isinstance(error, kind):
+            return code
+    return grpc.StatusCode.INTERNAL

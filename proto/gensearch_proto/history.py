@@ -7,7 +7,12 @@ from gensearch_core.solution import Generation
 
 
 class LazyHistory(Sequence[Generation]):
-    """It behaves as the tuple of its generations. Slices, sums, copies and pickles of it are tuples."""
+    """Behaves as the tuple of its generations. Slices, sums, copies and pickles of it are tuples.
+
+    Args:
+        messages: Each generation, encoded.
+        decode: Turns one of them into a Generation. It is called when that generation is first looked at.
+    """
 
     def __init__(self, messages: Iterable[bytes], decode: Callable[[bytes], Generation]) -> None:
         self._generations: list[bytes | Generation] = list(messages)
@@ -25,8 +30,10 @@ class LazyHistory(Sequence[Generation]):
     def __getitem__(self, at: int | slice) -> Generation | tuple[Generation, ...]:
         if isinstance(at, slice):
             return tuple(self[each] for each in range(len(self))[at])
-        if isinstance(generation := self._generations[at], bytes):
-            generation = self._generations[at] = self._decode(generation)
+        generation = self._generations[at]
+        if isinstance(generation, bytes):
+            generation = self._decode(generation)
+            self._generations[at] = generation
         return generation
 
     def __iter__(self) -> Iterator[Generation]:

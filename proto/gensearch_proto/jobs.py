@@ -16,7 +16,7 @@ from gensearch_proto.v1 import jobs_pb2
 
 
 class JobRun(NamedTuple):
-    """One pass over a job's items."""
+    """One pass over a job's items, with one set of settings and one seed."""
 
     spec: SearchSpec
     seed: int
@@ -24,30 +24,52 @@ class JobRun(NamedTuple):
 
 @dataclass(frozen=True)
 class Job:
-    """A job at one moment. Its results are numbered run by run: `run * items + item`."""
+    """A job as it was at one moment. Its results are numbered run by run: `run * items + item`.
+
+    Attributes:
+        id: What every call of `client.jobs` takes to name the job.
+        state: "running", "done" or "cancelled".
+        name: The name that it was given, for people to read.
+        key: Submitting again under this key gives this job, and starts no new one.
+        model: The name of the model that solves it.
+        weights_hash: The hash of that model's weights, to which the job keeps.
+        runs: Each spec with each seed. The seed changes fastest.
+        items: The number of stimuli.
+        items_hash: The SHA-256 of the stimuli.
+        total: The number of searches, which is `items` times the number of runs.
+        done: How many results are on the server's disk.
+        failed: How many of those are failures.
+        submitted_at: When the server took the job.
+        ended_at: When it was done or cancelled, or None while it runs.
+        problem: Why a running job is not advancing, or "" if nothing is in its way.
+        release: The version of GenSearch that took the job.
+    """
 
     id: str
-    state: str  # running, done or cancelled
+    state: str
     name: str
     key: str
     model: str
     weights_hash: str
-    runs: tuple[JobRun, ...]  # each spec with each seed; the seed changes fastest
+    runs: tuple[JobRun, ...]
     items: int
     items_hash: str
     total: int
-    done: int  # results on the server's disk
-    failed: int  # among these
+    done: int
+    failed: int
     submitted_at: datetime
     ended_at: datetime | None
-    problem: str  # why a running job is not advancing
+    problem: str
+    release: str
 
     @property
     def has_ended(self) -> bool:
+        """Whether the job is done or cancelled."""
         return self.state != "running"
 
 
 def decode_job(message: jobs_pb2.Job) -> Job:
+    """The job that a message describes."""
     plan = message.plan
     specs = [decode_stored_spec(spec.settings) for spec in plan.specs]
     return Job(
@@ -66,10 +88,12 @@ def decode_job(message: jobs_pb2.Job) -> Job:
         submitted_at=datetime.fromtimestamp(message.submitted_at, UTC),
         ended_at=datetime.fromtimestamp(message.ended_at, UTC) if message.HasField("ended_at") else None,
         problem=message.problem,
+        release=message.release or "0.1.0",  # the one release that did not name itself
     )
 
 
 def encode_item(item: Constellation | Failure) -> jobs_pb2.JobItem:
+    """A stimulus with its name and truth, or the reason why it could not be read."""
     if isinstance(item, Failure):
         return jobs_pb2.JobItem(stimulus=pb.Stimulus(name=as_utf8(item.name)), error=as_utf8(item.error) or "failed")
     stimulus = encode_stimulus(item)
@@ -85,12 +109,13 @@ def encode_item(item: Constellation | Failure) -> jobs_pb2.JobItem:
 
 
 def item_constellation(message: jobs_pb2.JobItem, **truth: Any) -> Constellation:
-    """Of an item that is no failure. It has only the truth that is given here."""
+    """The constellation of an item that could be read. The item's own truth is left out, unless it is passed in."""
     frame = Frame(message.width or CANVAS, message.height or CANVAS)
     return decode_stimulus(message.stimulus, message.stimulus.name, frame, **truth)
 
 
 def decode_item(message: jobs_pb2.JobItem) -> Constellation | Failure:
+    """What `encode_item` was given."""
     if message.error:
         return Failure(message.stimulus.name, message.error)
     return item_constellation(
@@ -102,12 +127,14 @@ def decode_item(message: jobs_pb2.JobItem) -> Constellation | Failure:
 
 
 def decode_result(message: jobs_pb2.JobResult, job: Job) -> Solution | Failure:
+    """One packed result of a job, joined to its item's name and truth."""
     item = decode_item(message.item)
     if isinstance(item, Failure) or message.HasField("failure"):
         return Failure(item.name, message.failure.error)
-    return packed.decode_solution(message.solution, item, *job.runs[message.number // job.items])
+    run = job.runs[message.number // job.items]
+    return packed.decode_solution(message.solution, item, run.spec, run.seed)
 
 
 def as_utf8(text: str) -> str:
-    """A file's name can hold bytes that are not text, and a message cannot."""
+    """Escape what is not text. A file's name can hold such bytes, and a message's string cannot."""
     return text.encode(errors="backslashreplace").decode()

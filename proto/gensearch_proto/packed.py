@@ -1,4 +1,7 @@
-"""Results to and from messages without losing a bit, for programs."""
+"""Results to and from packed messages, which hold every generation's arrays and lose nothing.
+
+Each `decode_` function gives back what the `encode_` function of the same name was given.
+"""
 
 from dataclasses import asdict
 from typing import Any, overload
@@ -14,6 +17,9 @@ from gensearch_core.transcript import Transcript
 from gensearch_proto.history import LazyHistory
 from gensearch_proto.v1 import gensearch_pb2 as pb
 
+_FLOAT32 = "<f4"  # little-endian on every machine
+_NUMBERS_IN_A_POSE = 4
+
 
 @overload
 def encode_overlap(overlap: Overlap) -> pb.Overlap: ...
@@ -28,10 +34,7 @@ def encode_overlap(overlap: Overlap | None) -> pb.Overlap | None:
 
 
 def decode_overlap(message: pb.Overlap) -> Overlap:
-    return Overlap(
-        message.iou_dots if message.HasField("iou_dots") else None,
-        message.iou_mistakes if message.HasField("iou_mistakes") else None,
-    )
+    return Overlap(_optional(message, "iou_dots"), _optional(message, "iou_mistakes"))
 
 
 def encode_candidates(candidates: Candidates | None) -> pb.Leaders | None:
@@ -40,12 +43,12 @@ def encode_candidates(candidates: Candidates | None) -> pb.Leaders | None:
     return pb.Leaders(
         labels=candidates.labels.tolist(),
         fitnesses=candidates.fitnesses.tolist(),
-        latents=np.asarray(candidates.latents, "<f4").tobytes(),
+        latents=np.asarray(candidates.latents, _FLOAT32).tobytes(),
         images=candidates.images.tobytes(),
         coverage=candidates.coverage.tobytes(),
         canny_low=candidates.canny[0],
         canny_high=candidates.canny[1],
-        poses=b"" if candidates.poses is None else np.asarray(candidates.poses, "<f4").tobytes(),
+        poses=b"" if candidates.poses is None else np.asarray(candidates.poses, _FLOAT32).tobytes(),
         image_height=candidates.images.shape[1],
         image_width=candidates.images.shape[2],
         images_are_outlines=bool(candidates.images.dtype == bool),
@@ -53,18 +56,21 @@ def encode_candidates(candidates: Candidates | None) -> pb.Leaders | None:
 
 
 def decode_candidates(message: pb.Leaders) -> Candidates:
-    def rows(data: bytes, kind: DTypeLike, *shape: int) -> np.ndarray:
-        return np.frombuffer(bytearray(data), kind).reshape(len(message.labels), *shape)
+    def rows(data: bytes, dtype: DTypeLike, *row_shape: int) -> np.ndarray:
+        writable = bytearray(data)
+        return np.frombuffer(writable, dtype).reshape(len(message.labels), *row_shape)
 
-    size = message.image_height or SOURCE, message.image_width or SOURCE
+    height = message.image_height or SOURCE
+    width = message.image_width or SOURCE
+    image_dtype = bool if message.images_are_outlines else np.uint8
     return Candidates(
-        latents=rows(message.latents, "<f4", -1),
-        images=rows(message.images, bool if message.images_are_outlines else np.uint8, *size),
+        latents=rows(message.latents, _FLOAT32, -1),
+        images=rows(message.images, image_dtype, height, width),
         coverage=rows(message.coverage, bool, -1),
         fitnesses=np.array(message.fitnesses[:], np.float32),
         labels=np.array(message.labels[:], np.int32),
         canny=(message.canny_low, message.canny_high),
-        poses=rows(message.poses, "<f4", 4) if message.poses else None,
+        poses=rows(message.poses, _FLOAT32, _NUMBERS_IN_A_POSE) if message.poses else None,
     )
 
 
@@ -93,32 +99,39 @@ def decode_generation(message: pb.Generation) -> Generation:
 
 
 def encode_answer(answer: Answer) -> pb.Solution:
-    fields: dict[str, Any] = vars(answer) | {"provenance": vars(answer.provenance), "tracing": _encoded(answer.tracing)}
+    """A solution's message without its history. It has a field of the same name for each of the answer's."""
+    fields: dict[str, Any] = dict(vars(answer))
+    fields["provenance"] = vars(answer.provenance)
+    fields["tracing"] = _encode_tracing(answer.tracing)
     return pb.Solution(**fields)
 
 
 def decode_answer(message: pb.Solution) -> Answer:
-    source = message.provenance
+    provenance = message.provenance
     return Answer(
         label=message.label,
-        confidence=message.confidence,
         class_probabilities=tuple(message.class_probabilities),
         evidence=message.evidence,
         converged_at=message.converged_at,
         level=message.level,
         noise=message.noise,
         seconds=message.seconds,
-        decision_time=message.decision_time if message.HasField("decision_time") else None,
-        noise_evidence=message.noise_evidence if message.HasField("noise_evidence") else None,
+        confidence=_optional(message, "confidence"),
+        something_else=_optional(message, "something_else"),
+        nothing=_optional(message, "nothing"),
+        decision_time=_optional(message, "decision_time"),
+        race_won=_optional(message, "race_won"),
+        noise_evidence=_optional(message, "noise_evidence"),
+        comparisons=_optional(message, "comparisons"),
         verdict=message.verdict or None,
-        tracing=_decoded(message.tracing) if message.HasField("tracing") else None,
+        tracing=_decode_tracing(message.tracing) if message.HasField("tracing") else None,
         provenance=Provenance(
-            model=source.model,
-            weights_hash=source.weights_hash,
-            class_names=tuple(source.class_names),
-            version=source.version,
-            hardware=source.hardware,
-            libraries=dict(sorted(source.libraries.items())),
+            model=provenance.model,
+            weights_hash=provenance.weights_hash,
+            class_names=tuple(provenance.class_names),
+            version=provenance.version,
+            hardware=provenance.hardware,
+            libraries=dict(sorted(provenance.libraries.items())),
         ),
     )
 
@@ -130,23 +143,34 @@ def encode_solution(solution: Solution) -> pb.Solution:
 
 
 def decode_solution(message: pb.Solution, constellation: Constellation, spec: SearchSpec, seed: int) -> Solution:
+    """Join a solution's message to what was asked, which the message does not repeat."""
+
     def decode(data: bytes) -> Generation:
-        recorded = Transcript(constellation, spec, seed).record(decode_generation(pb.Generation.FromString(data)))
+        generation = decode_generation(pb.Generation.FromString(data))
+        # The transcript adds the overlap with the true dots, which the server is never told.
+        recorded = Transcript(constellation, spec, seed).record(generation)
         assert isinstance(recorded, Generation)
         return recorded
 
-    # As bytes, because a message would keep its whole page of results in memory.
+    # Generations are kept as bytes, because a parsed message keeps its whole page of results in memory.
     history = LazyHistory((generation.SerializeToString() for generation in message.history), decode)
     return Solution(constellation, spec, seed, history, decode_answer(message))
 
 
-def _encoded(tracing: Tracing | None) -> pb.Tracing | None:
+def _optional(message: Any, field: str) -> Any:
+    """An optional field's value, or None. Protobuf itself gives 0 for a field that was not set."""
+    return getattr(message, field) if message.HasField(field) else None
+
+
+def _encode_tracing(tracing: Tracing | None) -> pb.Tracing | None:
     if tracing is None:
         return None
     lines = [pb.Polyline(points=[pb.Point(x=x, y=y) for x, y in line]) for line in tracing.lines]
     return pb.Tracing(chances=tracing.chances, lines=pb.Strokes(polylines=lines))
 
 
-def _decoded(message: pb.Tracing) -> Tracing:
-    lines = (tuple((point.x, point.y) for point in line.points) for line in message.lines.polylines)
+def _decode_tracing(message: pb.Tracing) -> Tracing:
+    lines = []
+    for line in message.lines.polylines:
+        lines.append(tuple((point.x, point.y) for point in line.points))
     return Tracing(tuple(message.chances), tuple(lines))

@@ -1,23 +1,34 @@
-"""Putting encoded messages inside others without parsing them. Messages that are joined merge into one."""
+"""Puts encoded messages inside others without parsing them, which the protobuf library cannot do.
 
-_LENGTH_DELIMITED = 2
+The layout is that of https://protobuf.dev/programming-guides/encoding. Joining two encoded messages merges them.
+"""
+
+_LENGTH_DELIMITED = 2  # the wire type of bytes, text, packed numbers and messages
+_WIRE_TYPE_BITS = 3
+
+# A varint holds seven bits in each byte, lowest first. The eighth bit says that another byte follows.
+_BITS_PER_BYTE = 7
+_LOW_BITS = 0x7F
+_MORE_FOLLOWS = 0x80
 
 
 def header(field: int, length: int) -> bytes:
-    """What goes before a field of bytes, text, packed numbers or a message."""
-    return _varint(field << 3 | _LENGTH_DELIMITED) + _varint(length)
+    """The bytes that go before a value of `length` bytes, to make it the field with this number."""
+    tag = field << _WIRE_TYPE_BITS | _LENGTH_DELIMITED
+    return _varint(tag) + _varint(length)
 
 
 def nested(field: int, *parts: bytes) -> bytes:
-    """A message whose one field holds the parts, joined."""
-    return b"".join((header(field, sum(map(len, parts))), *parts))
+    """An encoded message whose one field holds the parts, joined."""
+    length = sum(map(len, parts))
+    return b"".join((header(field, length), *parts))
 
 
 def _varint(number: int) -> bytes:
-    """Of a number that is not negative."""
-    digits = bytearray()
-    while number > 0x7F:
-        digits.append(number & 0x7F | 0x80)
-        number >>= 7
-    digits.append(number)
-    return bytes(digits)
+    """Encode a number that is not negative."""
+    encoded = bytearray()
+    while number > _LOW_BITS:
+        encoded.append(number & _LOW_BITS | _MORE_FOLLOWS)
+        number >>= _BITS_PER_BYTE
+    encoded.append(number)
+    return bytes(encoded)

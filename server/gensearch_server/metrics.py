@@ -14,7 +14,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, Counter, Gauge, Histogram, ge
 from gensearch_proto.transport import authorization
 from gensearch_server.config import Config
 
-_SECONDS = (0.005, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 15, 60, 600)
+_SECONDS = (0.005, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 15, 60, 600)  # the histograms' buckets
 
 WORKERS = Gauge("gensearch_workers", "Workers that can solve")
 RESTARTS = Counter("gensearch_worker_restarts", "Workers that were replaced")
@@ -22,7 +22,9 @@ WAITING = Gauge("gensearch_searches_waiting", "Searches that wait for a worker")
 RUNNING = Gauge("gensearch_searches_running", "Searches that a worker holds")
 CANDIDATES = Counter("gensearch_candidates", "Candidates scored")
 _SEARCHES = Counter("gensearch_searches", "Tries of searches, by how they ended", ["outcome"])
-SOLVED, RETRIED, FAILED = (_SEARCHES.labels(outcome) for outcome in ("solved", "retried", "failed"))
+SOLVED = _SEARCHES.labels("solved")
+RETRIED = _SEARCHES.labels("retried")
+FAILED = _SEARCHES.labels("failed")
 JOBS = Gauge("gensearch_jobs_running", "Jobs that have not ended")
 JOBS_BLOCKED = Gauge("gensearch_jobs_blocked", "Running jobs that have a problem")
 JOB_BACKLOG = Gauge("gensearch_job_searches_left", "Searches that the running jobs have yet to finish")
@@ -33,11 +35,14 @@ FIRST_GENERATION = Histogram("gensearch_first_generation_seconds", "From a Solve
 
 @contextmanager
 def published(config: Config, port: int) -> Iterator[int]:
-    """Serves the page on the server's host, behind its TLS and its token. Gives the port."""
+    """Serve the page on the server's host, behind its TLS and its token, and give the port.
+
+    prometheus_client's own server cannot check a token.
+    """
     wanted = authorization(config.token).encode() if config.token else None
 
     class Page(BaseHTTPRequestHandler):
-        timeout = 10
+        timeout = 10  # seconds, for a silent peer
 
         def do_GET(self) -> None:
             if wanted and not hmac.compare_digest(self.headers.get("Authorization", "").encode(), wanted):
@@ -51,11 +56,12 @@ def published(config: Config, port: int) -> Iterator[int]:
             self.wfile.write(body)
 
         def log_message(self, *_: object) -> None:
-            pass
+            """Prometheus asks every few seconds, which would fill the log."""
 
     class Server(socketserver.ThreadingTCPServer):  # http.server's own would look the host's name up in DNS
         address_family = socket.AF_INET6 if ":" in config.host else socket.AF_INET
-        allow_reuse_address = daemon_threads = True
+        allow_reuse_address = True
+        daemon_threads = True
 
         def handle_error(self, *_: object) -> None:
             """A peer that hangs up, or does not speak TLS, is not worth a traceback."""

@@ -14,7 +14,11 @@ _LOCK = "server.lock"
 
 @contextmanager
 def claimed_state(state: Path) -> Iterator[Path]:
-    """Holds the folder, and gives a scratch folder. The system releases the lock however the process ends."""
+    """Hold the state folder, and give a scratch folder. The system releases the lock however the process ends.
+
+    Raises:
+        InputError: Another server holds the folder.
+    """
     state.mkdir(mode=0o700, parents=True, exist_ok=True)
     try:
         lock = FileLock(state / _LOCK).acquire(blocking=False)
@@ -30,7 +34,10 @@ def claimed_state(state: Path) -> Iterator[Path]:
 
 
 def _remove_if_abandoned(scratch: Path) -> None:
-    """Its server was killed along with its cleaner, unless the link came with a copy of a running server's state."""
+    """Clear up after a server that was killed along with its cleaner.
+
+    The link may also have come with a copy of a running server's state. That one still holds its lock.
+    """
     if scratch.parent == TEMPORARY and scratch.name.startswith(PREFIX) and scratch.is_dir():
         with suppress(OSError), FileLock(scratch / _LOCK, blocking=False):  # Timeout is an OSError
             clear(scratch)

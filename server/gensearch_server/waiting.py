@@ -1,4 +1,4 @@
-"""Two ways of waiting that the server's parts share."""
+"""Ways of waiting that the server's parts share."""
 
 import asyncio
 from collections.abc import Awaitable, Iterable
@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 async def race(*work: Awaitable[object]) -> None:
-    """Ends, or raises, as the first of these does, once the others are cancelled."""
+    """Run these together until one ends, and cancel the others. If that one raised an error, so does this."""
     tasks = [asyncio.ensure_future(each) for each in work]
     try:
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -21,6 +21,7 @@ async def race(*work: Awaitable[object]) -> None:
 
 
 async def cancel_all(tasks: Iterable[asyncio.Future[Any]]) -> None:
+    """Cancel tasks, and wait until they have ended."""
     tasks = list(tasks)
     for task in tasks:
         task.cancel()
@@ -28,6 +29,7 @@ async def cancel_all(tasks: Iterable[asyncio.Future[Any]]) -> None:
 
 
 async def within(seconds: float, reply: Awaitable[T], complaint: str) -> T:
+    """Wait for a reply. After `seconds`, raise a StalledError whose message starts with `complaint`."""
     try:
         async with asyncio.timeout(seconds):
             return await reply

@@ -1,13 +1,20 @@
-"""Solve constellation images: `Solver().solve("seven.png", "mnist").label_name`."""
+"""Solve constellation images: `Solver().solve("seven.png").label_name`.
+
+To follow a search, start at `solver.py`, which hands it to the `engine/`. The engine reads the `dots/` for `cues/`,
+makes one of the `priors/` from one of the `models/`, and takes a first population from the `warm_start/`. One of the
+`methods/` then breeds it, in a `pose/`, against a `fitness/`, with the `kernels/` doing the work. Last, the `belief/`
+says how far to trust the answer.
+"""
 
 from gensearch.dots.scene import Scene
 from gensearch.fitness.fitness import Fitness
+from gensearch.kernels.outlines.measurement import Measurement
 from gensearch.methods.method import Method
 from gensearch.methods.population import Population
 from gensearch.methods.space import SearchSpace
-from gensearch.outlines.measurement import Measurement
 from gensearch.priors.prior import Prior
 from gensearch.solver import Solver
+from gensearch.training.calibration import calibrate
 from gensearch_core import __version__
 from gensearch_core.constellation import Constellation
 from gensearch_core.errors import GenSearchError, InputError, PluginError
@@ -46,6 +53,7 @@ __all__ = [
     "Solver",
     "Trace",
     "__version__",
+    "calibrate",
     "iou_dots",
     "iou_mistakes",
     "load_results",

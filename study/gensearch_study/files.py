@@ -1,4 +1,4 @@
-"""Settings files in, spreadsheets out."""
+"""Reading settings files and writing spreadsheets, for every part of a study."""
 
 import tomllib
 from pathlib import Path
@@ -15,7 +15,7 @@ from gensearch_core.storage import write_atomically
 
 
 class Checked(BaseModel):
-    """Fields from outside. A misspelt name is an error, not a default."""
+    """The base of every pydantic model for outside input. A misspelt field is an error, not a default."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
 
@@ -24,19 +24,33 @@ Kind = TypeVar("Kind", bound=BaseModel)
 
 
 def checked(kind: type[Kind], fields: Any) -> Kind:
+    """Build a pydantic model from plain values.
+
+    Args:
+        kind: The model's class.
+        fields: What was parsed from JSON or TOML.
+
+    Raises:
+        InputError: In one line that names the first wrong field.
+    """
     try:
         return kind.model_validate(fields)
     except ValidationError as error:
         first = error.errors()[0]
-        cause = "no such setting" if first["type"] == "extra_forbidden" else first["msg"].removeprefix("Value error, ")
-        raise InputError(f"{'.'.join(map(str, first['loc']))}: {cause}".removeprefix(": ")) from None
+    cause = first["msg"].removeprefix("Value error, ")
+    if first["type"] == "extra_forbidden":
+        cause = "no such setting"
+    field = ".".join(map(str, first["loc"]))
+    raise InputError(f"{field}: {cause}" if field else cause)
 
 
 def read_text(path: Path) -> str:
+    """Read a UTF-8 file, within the limit on a file's size."""
     return as_text(read_bytes(path, MAX_FILE_BYTES))
 
 
 def as_text(data: bytes) -> str:
+    """Decode UTF-8, with or without a byte order mark."""
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError:
@@ -44,22 +58,34 @@ def as_text(data: bytes) -> str:
 
 
 def read_settings(kind: type[Kind], path: Path) -> Kind:
+    """Read a TOML file into the pydantic model `kind`.
+
+    Raises:
+        InputError: In one line that names the file and the wrong setting.
+    """
     with blaming(path):
         try:
-            return checked(kind, tomllib.loads(read_text(path)))
-        except tomllib.TOMLDecodeError as error:
+            fields = tomllib.loads(read_text(path))
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
             raise InputError(f"is not valid TOML: {error}") from None
+        return checked(kind, fields)
 
 
 def write_table(table: pd.DataFrame, path: Path, digits: int = 6) -> None:
-    """CSV that Excel reads as UTF-8, and in which no text is a formula."""
+    """Write CSV that Excel reads as UTF-8, and in which no text is a formula.
 
-    def no_formula(cell: Any) -> Any:
-        return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(FORMULA_STARTS) else cell
-
-    text = (
-        table.map(no_formula)
-        .rename(columns=no_formula)
-        .to_csv(index=False, float_format=f"%.{digits}g", lineterminator="\r\n")
-    )
+    Args:
+        table: Its index is left out.
+        path: The file to write or replace.
+        digits: The significant digits of each float.
+    """
+    safe = table.map(_without_formula).rename(columns=_without_formula)
+    text = safe.to_csv(index=False, float_format=f"%.{digits}g", lineterminator="\r\n")
     write_atomically(path, text.encode("utf-8-sig", "backslashreplace"))
+
+
+def _without_formula(cell: Any) -> Any:
+    """A spreadsheet shows a cell as text if it starts with an apostrophe."""
+    if isinstance(cell, str) and cell.lstrip().startswith(FORMULA_STARTS):
+        return f"'{cell}"
+    return cell

@@ -1,8 +1,10 @@
+import numba
 import numpy as np
 import pytest
 from PIL import Image
 
 from gensearch_cli.main import main
+from gensearch_cli.progress import COMPILING, compilation_notice
 from gensearch_cli.terminal_picture import braille_lines
 from gensearch_core.samples import SAMPLES_FOLDER
 from gensearch_core.solution import SHIPPED_MODELS, Candidate
@@ -18,13 +20,25 @@ def test_the_demo_draws_every_sample_and_keeps_an_earlier_picture(tmp_path, monk
     (tmp_path / "gensearch-demo").mkdir()
     (tmp_path / "gensearch-demo" / "demo.png").write_bytes(b"earlier")
     assert main(["demo", "--population", "16", "--generations", "1"]) == 0
-    out = capsys.readouterr().out
+    out, messages = capsys.readouterr()
+    assert ("Preparing the fashion model" in messages) == (terminal == "1")
     assert out.count("Answer: ") == 4
     assert "Truth:  Ankle boot" in out
     assert ("generation 0" in out) == ("\x1b" in out) == (terminal == "1")
     assert (tmp_path / "gensearch-demo" / "demo.png").read_bytes() == b"earlier"
     with Image.open(tmp_path / "gensearch-demo" / "demo-2.png") as picture:
         picture.verify()
+
+
+def test_compiling_is_announced_once_and_only_when_it_happens(capsys):
+    double = numba.njit(lambda number: 2 * number)
+    with compilation_notice():
+        double(1)
+        double(1.5)
+    assert capsys.readouterr().err == COMPILING + "\n"
+    with compilation_notice():
+        double(2)
+    assert not capsys.readouterr().err
 
 
 def test_the_terminal_picture_is_the_right_way_up():

@@ -47,7 +47,7 @@ def test_a_failure_is_one_line(monkeypatch, capsys, error, status, line):
 
 def test_misuse_is_one_line(capsys):
     with pytest.raises(SystemExit, match="2"):
-        main(["solve", "x.png"])
+        main(["solve", "--model=mnist"])
     assert capsys.readouterr().err.count("\n") == 1
 
 

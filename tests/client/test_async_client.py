@@ -22,9 +22,9 @@ def test_it_gives_what_the_blocking_client_gives(server):
     items, strokes = [ring(0), Failure("blank", "is blank"), ring(1)], [ring().dots[:5]]
 
     async def scenario(client):
-        singles = await asyncio.gather(*(client.solve(item, seed=4, **TINY) for item in items[::2]))
-        in_set = [result async for result in client.solve_set(items, seed=4, **TINY)]
-        job = await client.jobs.submit(items, seeds=[4], **TINY)
+        singles = await asyncio.gather(*(client.solve(item, "mnist", seed=4, **TINY) for item in items[::2]))
+        in_set = [result async for result in client.solve_set(items, "mnist", seed=4, **TINY)]
+        job = await client.jobs.submit(items, "mnist", seeds=[4], **TINY)
         in_job = [result async for result in client.jobs.fetch(job.id, wait=True)]
         assert in_set[1] == in_job[1] == items[1]
         assert (await client.jobs.cancel(job.id)).state == "done"
@@ -43,17 +43,17 @@ def test_it_gives_what_the_blocking_client_gives(server):
         assert (models, overlap) == (client.list_models(), client.compare(ring(), strokes, strokes))
         for solutions in ways:
             for solution, item in zip(solutions, items[::2], strict=True):
-                assert_same_solution(solution, client.solve(item, seed=4, **TINY))
+                assert_same_solution(solution, client.solve(item, "mnist", seed=4, **TINY))
 
 
 def test_a_finished_set_is_not_logged_as_cancelled_by_either_client(server):
     async def scenario(client):
-        async with aclosing(client.solve_set([ring()], **TINY)) as results:
+        async with aclosing(client.solve_set([ring()], "mnist", **TINY)) as results:
             await anext(results)
 
     earlier = len(server.log.read_text())
     run(server, scenario)
-    with Client(server.address) as client, closing(client.solve_set([ring()], **TINY)) as results:
+    with Client(server.address) as client, closing(client.solve_set([ring()], "mnist", **TINY)) as results:
         next(results)
     assert server.log.read_text()[earlier:].count("method=SolveSet code=OK") == 2
 
@@ -74,7 +74,7 @@ def test_a_refusal_raises_the_same_error(server):
 def test_cancelling_a_task_cancels_its_search(server):
     async def scenario(client):
         cancelled = server.log.read_text().count("code=CANCELLED")
-        task = asyncio.create_task(client.solve(ring(), population=2_000, generations=1_000))
+        task = asyncio.create_task(client.solve(ring(), "mnist", population=2_000, generations=1_000))
         await asyncio.to_thread(eventually, lambda: server.metric("gensearch_searches_running"))
         task.cancel()
         await asyncio.to_thread(eventually, lambda: server.log.read_text().count("code=CANCELLED") > cancelled)

@@ -1,8 +1,10 @@
 import itertools
 import socket
+import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -12,7 +14,7 @@ from gensearch_client import Client, messages
 from gensearch_core.errors import GenSearchError, InputError
 from gensearch_core.limits import MAX_DOTS
 from gensearch_core.solution import Failure, Overlap
-from gensearch_models.model import RELEASED, load_model
+from gensearch_models.model import SHIPPED_GANS, load_model
 from gensearch_proto.transport import MAX_REQUEST_BYTES
 from gensearch_server.limits import MAX_NAME
 from tests.server.examples import TINY, assert_same_solution, ring
@@ -39,7 +41,7 @@ def test_a_solution_equals_the_local_one(client, local, model, seed):
 
 def test_a_set_equals_the_local_one_with_failures_in_their_places(client, local):
     items = [Failure("first", "blank"), *map(ring, range(5)), Failure("middle", "cut off"), ring(5)]
-    pairs = zip(client.solve_set(items, **TINY), local.solve_set(items, **TINY), strict=True)
+    pairs = zip(client.solve_set(items, "mnist", **TINY), local.solve_set(items, "mnist", **TINY), strict=True)
     for item, (remote, expected) in zip(items, pairs, strict=True):
         if isinstance(item, Failure):
             assert remote == item
@@ -49,17 +51,17 @@ def test_a_set_equals_the_local_one_with_failures_in_their_places(client, local)
 
 def test_concurrent_requests_each_get_their_own_answer(client, local):
     with ThreadPoolExecutor(8) as threads:
-        solutions = list(threads.map(lambda n: client.solve(ring(n), seed=n % 2, **TINY), range(8)))
+        solutions = list(threads.map(lambda n: client.solve(ring(n), "mnist", seed=n % 2, **TINY), range(8)))
     for n, solution in enumerate(solutions):
-        assert_same_solution(solution, local.solve(ring(n), seed=n % 2, **TINY))
+        assert_same_solution(solution, local.solve(ring(n), "mnist", seed=n % 2, **TINY))
 
 
 def test_an_endless_set_is_read_only_a_little_ahead(client):
     numbers = itertools.count()
-    results = client.solve_set(map(ring, numbers), population=2, generations=0)
+    results = client.solve_set(map(ring, numbers), "mnist", population=2, generations=0)
     assert [result.name for result in itertools.islice(results, 150)] == [f"ring {n}" for n in range(150)]
     results.close()
-    assert next(numbers) < 500
+    assert next(numbers) <= 150 + 512  # the window that a small server gives its clients
 
 
 def test_an_upload_of_the_largest_stimuli_fits_the_servers_messages():
@@ -72,12 +74,18 @@ def test_an_upload_of_the_largest_stimuli_fits_the_servers_messages():
 
 def test_an_error_in_the_callers_iterator_reaches_the_caller(client):
     with pytest.raises(ZeroDivisionError):
-        list(client.solve_set((ring(1 // n) for n in (1, 0)), **TINY))
+        list(client.solve_set((ring(1 // n) for n in (1, 0)), "mnist", **TINY))
+
+
+def test_a_set_is_read_on_the_callers_thread(client):
+    with closing(sqlite3.connect(":memory:")) as database:  # its cursors refuse any other thread
+        items = (Failure(name, "is blank") for (name,) in database.execute("SELECT 'a' UNION SELECT 'b'"))
+        assert [result.name for result in client.solve_set(items, "mnist", **TINY)] == ["a", "b"]
 
 
 def test_a_users_model_is_chosen_by_its_name(client):
     models = {model.name: model for model in client.list_models()}
-    assert list(models) == ["mnist", "fashion", "mine", "open", "auto", "tracer", *RELEASED, "flat", "shapes"]
+    assert models.keys() == {"mnist", "fashion", "mine", "open", "auto", "tracer", *SHIPPED_GANS, "flat", "shapes"}
     assert models["mine"].class_names == load_model("fashion").class_names
     assert client.solve(ring(), "mine", **TINY).answer.provenance.weights_hash == models["mine"].weights_hash
 

@@ -15,8 +15,6 @@ from gensearch_core.outline import outline_of
 from gensearch_core.solution import Candidate, Overlap
 from tests.core.stimuli import digit, made
 
-pytestmark = pytest.mark.usefixtures("either_install")
-
 ROW = Constellation("row", [(x, 50) for x in range(10, 70, 10)], true_dots=[0, 1])
 LEFT, RIGHT = [[(10, 50), (40, 50)]], [[(20, 50), (60, 50)]]
 
@@ -98,6 +96,13 @@ def test_a_picture_covers_what_its_line_covers(tmp_path, over_dots, colour, side
 def test_the_stimulus_alone_covers_nothing(tmp_path, side, name):
     Image.fromarray(render(made().dots)).resize((side, side)).save(tmp_path / name)
     assert covered_by(tmp_path / name, made()).size == 0
+
+
+def test_the_pale_half_of_a_tracing_counts():
+    picture = np.full((160, 160), 255, np.uint8)
+    picture[50, 5:25] = 0
+    picture[50, 25:55] = 215
+    assert covered_by(picture, ROW).tolist() == [0, 1, 2, 3, 4]
 
 
 def test_a_hairline_through_large_dots_in_a_large_picture():

@@ -154,7 +154,7 @@ def test_a_full_disk_damages_nothing(tmp_path, monkeypatch):
 def test_a_newer_or_foreign_folder_is_refused(tmp_path):
     with pytest.raises(InputError, match="not a results folder"):
         load_results(tmp_path)
-    (tmp_path / "run.json").write_text(json.dumps({"format": "gensearch-results", "version": 3}))
+    (tmp_path / "run.json").write_text(json.dumps({"format": "gensearch-results", "version": 4}))
     with pytest.raises(InputError, match="needs a newer GenSearch"):
         load_results(tmp_path)
 

@@ -12,7 +12,8 @@ import pytest
 from PIL import Image
 
 from gensearch_core.errors import InputError
-from gensearch_core.results import Run, beginning_of, check_results, describe, load_results, open_results
+from gensearch_core.results import Run, check_results, describe, load_results, open_results
+from gensearch_core.results.manifest import release_of
 from gensearch_core.solution import Failure
 from gensearch_core.spec import stored_spec
 from tests.core.test_results import RUN as LARGER_RUN
@@ -36,7 +37,9 @@ def released(tmp_path):
 
 def run_of(folder):
     run = load_results(folder).run
-    return Run(run["inputs"], run["items"], stored_spec(run["spec"]), run["seed"], run["weights"])
+    return Run(
+        run["inputs"], run["items"], stored_spec(run["spec"]), run["seed"], run["weights"], release=release_of(run)
+    )
 
 
 def flipped(content, place, bit=0):
@@ -121,7 +124,7 @@ def test_no_damage_changes_what_a_run_means(folder):
             if json.loads(bad) == meaning:  # only white space changed
                 assert load_results(folder).run == meaning and bad != content
                 continue
-        for use in (load_results, beginning_of, resumed):
+        for use in (load_results, resumed):
             with pytest.raises(InputError) as caught:
                 use(folder)
             assert_names(caught.value, path)

@@ -11,21 +11,19 @@ from tests.server.process import RunningServer
 pytestmark = [pytest.mark.installs, pytest.mark.timeout(1_800)]
 
 STREAMING = """
-import json, sys
+import hashlib, json, sys
 from gensearch_client import Client
-from gensearch_core.reading import read_all
-from gensearch_core.releases import preset_in
+from gensearch_core.constellation import Constellation
 
-client, answers = Client(sys.argv[1]), {}
-for item in read_all(sys.argv[2]):
-    *steps, solution = client.stream(item, "mnist@0.1.0", preset=preset_in("0.1.0", "default"))
-    answers[item.name] = solution.label, [step.overlap.iou_dots for step in steps]
-print(json.dumps(answers))
+item = Constellation("paper", json.loads(sys.argv[2]))
+*steps, solution = Client(sys.argv[1]).stream(item, "mnist", preset="paper", generations=2)
+bests = [(step.latents[0], step.images[0], step.coverage[0], step.fitnesses[0]) for step in steps]
+print(json.dumps([hashlib.sha256(b"".join(array.tobytes() for array in best)).hexdigest()[:16] for best in bests]))
 """
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_install_serves_the_light_client_with_the_first_releases_answers(source, light, shared, tmp_path, request):
+def test_an_install_serves_the_light_client_the_papers_search(source, light, tmp_path, request):
     """The git URL gives the last commit, not the working tree."""
     wanted = request.getfixturevalue("full_wheel") if source == "wheel" else f"git+{ROOT.as_uri()}"
     full = Environment(tmp_path / "full")
@@ -36,5 +34,6 @@ def test_an_install_serves_the_light_client_with_the_first_releases_answers(sour
     server = RunningServer([full.programs / "gensearch", "serve", *options], tmp_path / "log")
     request.addfinalizer(server.stop)
     server.wait_until_ready()
-    digits = shared / "constellations" / "mnist_paper38_level11.npz"
-    assert json.loads(light.run("python", "-c", STREAMING, server.address, digits)) == recorded("answers.json")
+    search = recorded("searches.json")["paper mnist 1"]
+    digests = light.run("python", "-c", STREAMING, server.address, json.dumps(search["dots"]))
+    assert json.loads(digests) == search["digests"][:3]

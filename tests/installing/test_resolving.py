@@ -57,8 +57,10 @@ def test_make_demo_and_make_test_resolve_to_the_lock(platform, python, locked):
 @pytest.mark.parametrize("platform", LINUX)
 def test_both_images_resolve_to_the_lock(platform, locked):
     (python,) = set(re.findall(r"^FROM python:([\d.]+)", (ROOT / "Dockerfile").read_text(), re.M))
-    assert extras_in("Dockerfile") == {"", "cuda"}
-    assert resolved(platform, python) < resolved(platform, python, "cuda") <= locked
+    assert extras_in("Dockerfile") == {""}
+    pins = resolved(platform, python)
+    assert pins <= locked
+    assert {"cuda-core", "cuda-bindings", "nvidia-cuda-nvrtc", "triton"} <= {pin.partition("==")[0] for pin in pins}
 
 
 def test_the_light_client_asks_for_nothing_that_the_full_install_lacks():
@@ -72,7 +74,7 @@ def test_the_images_are_given_every_package():
     assert admitted == {path.parents[1].name for path in ROOT.glob("*/gensearch*/__init__.py")}
 
 
-@pytest.mark.parametrize("extra", ["study", "cuda"])
+@pytest.mark.parametrize("extra", ["study", "notebook"])
 def test_advice_names_an_extras_own_libraries(extra):
     named = {canonicalize_name(Requirement(each).name) for each in re.findall(r'"(.*?)"', install_command(extra))}
     assert named >= {Requirement(each).name for each in PROJECT["optional-dependencies"][extra]} - {"gensearch"}

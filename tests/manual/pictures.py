@@ -12,7 +12,6 @@ from gensearch import Solver, samples
 from gensearch_cli.main import main as gensearch
 from gensearch_core.reading import read_all
 from gensearch_core.sets import write_set
-from gensearch_core.showing.animation import Animation
 from gensearch_study import load_study
 from gensearch_study.task.records import read_record, record_path
 from gensearch_study.task.sessions import Sessions
@@ -42,9 +41,10 @@ def task(browser, folder, scratch):
         page.goto(f"{address}?participant=me")
         page.click("#agree")
         page.fill("#distance", "60")
+        page.wait_for_selector("#calibration button:enabled")
         shots.append(page.screenshot())
         page.click("#calibration button")
-        page.wait_for_selector("#continue")
+        page.wait_for_selector("#continue:enabled")
         shots.append(page.screenshot())
         page.click("#continue")
         sessions = Sessions(scratch / "task.toml", scratch / "data")
@@ -71,11 +71,11 @@ def served_page(browser, folder):
     )
     try:
         server.wait_until_ready()
-        page = browser.new_page(viewport={"width": 1000, "height": 840})
+        page = browser.new_page(viewport={"width": 1040, "height": 900})
         page.goto(server.http_address())
         page.wait_for_selector("#model option", state="attached")
-        page.click("#examples button")
-        page.wait_for_selector("#place:has-text('The answer')")
+        page.click("#examples button:has-text('object')")
+        page.wait_for_selector("#caption:has-text('The answer')", timeout=600_000)
         return page.screenshot()
     finally:
         server.stop()
@@ -83,10 +83,7 @@ def served_page(browser, folder):
 
 def main(folder, out):
     write_inputs()
-    slow = {"warm_start": 0, "generations": 14}  # with the warm start, there would be little to watch
-    Animation([Solver().solve(samples(model)[1], model, **slow) for model in ("mnist", "fashion")]).save(
-        out / "search.gif"
-    )
+    Solver().solve(samples("open")[0]).animate().save(out / "umbrella.gif")
     run_examples(DOCS / "tutorial-solve.md")[0].savefig(out / "tutorial-solve.png")
     run_examples(DOCS / "tutorial-generator.md")[0].save(out / "tutorial-generator.png")
     run_examples(DOCS / "tutorial-people.md")
@@ -98,6 +95,7 @@ def main(folder, out):
         page.goto((folder / "report.html").as_uri())
         page.wait_for_selector("#viewer[data-shown]")
         save(out / "study-report.png", page.screenshot())
+        page.set_viewport_size({"width": 1366, "height": 700})
         page.fill("#time", "700")
         save(out / "study-viewer.png", page.locator("#viewer").screenshot())
 

@@ -31,7 +31,8 @@ def write_inputs():
     drawing.paste(255, (40, 50, 120, 52))
     drawing.save("drawing.png")
     write_set(items, "set.npz")
-    shutil.copy(DOCS / "images" / "umbrella.png", ".")
+    for name in ("umbrella.png", "dots.png"):
+        shutil.copy(DOCS / "images" / name, ".")
 
 
 def run_examples(page, change=lambda code: code):

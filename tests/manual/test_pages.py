@@ -1,7 +1,6 @@
-"""The manual against the code: its examples, its links, its reference and its list of folders."""
+"""The manual against the code: its examples, its links and its list of folders."""
 
 import re
-import runpy
 
 import pytest
 from IPython.core.formatters import DisplayFormatter
@@ -40,10 +39,6 @@ def test_the_tutorial_goes_from_a_lab_s_files_to_three_answers(mnist):
     study, comparison = names["study"], names["comparison"]
     assert (study.simulated, len(study.people), study.unmatched.empty) == (True, 8 * 40, True)
     assert comparison.summary.value["human_iou_truth"] > 0.3 and len(comparison.conclusions) == 3
-
-
-def test_the_reference_is_what_the_code_says():
-    assert runpy.run_path(DOCS / "make_reference.py")["page"]() == (DOCS / "reference.md").read_text("utf-8")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -72,7 +72,7 @@ def test_a_missing_generator_is_named(folder):
         (lambda folder: (folder / "card.json").write_text('{"architectures": []}'), "not a gensearch-model file"),
         (lambda folder: (folder / "plain.safetensors").unlink(), "plain.safetensors: is missing"),
         (lambda folder: (folder / "plain.safetensors").write_bytes(b"cut"), "plain.safetensors: is damaged"),
-        (lambda folder: edit_card(folder, lambda card: card.update(version=2)), "needs a newer GenSearch"),
+        (lambda folder: edit_card(folder, lambda card: card.update(version=3)), "needs a newer GenSearch"),
         (lambda folder: edit_card(folder, lambda card: card.update(networks=[3])), "is damaged"),
         (lambda folder: edit_card(folder, lambda card: card["networks"].pop("classifier")), "must list a classifier"),
         (lambda folder: edit_card(folder, lambda c: c.update(class_names=["a"], calibrations=[])), "names 1 classes"),

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gensearch import batching
-from gensearch.dots.survey import Survey
-from gensearch.dots.tracing import CPU, trace_dots, traced
+from gensearch.cues.survey import Survey
+from gensearch.cues.tracing import CPU, trace_dots, traced
 from gensearch_models.tracer.lessons import Lessons
 from gensearch_models.tracer.network import Graph
 from gensearch_models.tracer.spacing import LEVELS, Peaks

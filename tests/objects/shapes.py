@@ -1,12 +1,14 @@
 """Line drawings of our own, and constellations of them that are finer than the canvas."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
 
 from gensearch_core.making import constellation_from_outline
 
+CASES = Path(__file__).with_name("cases")
 _STAR = [
     (160 + r * np.sin(a), 170 - r * np.cos(a)) for a, r in zip(np.arange(11) * np.pi / 5, [130, 52] * 6, strict=False)
 ]

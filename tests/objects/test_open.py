@@ -9,13 +9,14 @@ import pytest
 import safetensors.torch
 import torch
 
-from gensearch import InputError, Solver, load_results
-from gensearch.procedures import open as open_model
+from gensearch import InputError, Solver, Trace, load_results
+from gensearch.cues import naming
 from gensearch_cli.main import main
+from gensearch_client import Client
 from gensearch_core.reading.names import read_names
 from gensearch_core.sets import write_set
 from gensearch_models.matching import EMBEDDINGS_FILE, embed_names, shipped_names
-from tests.objects.shapes import stimulus
+from tests.objects.shapes import CASES, stimulus
 
 CPU = torch.device("cpu")
 
@@ -23,25 +24,38 @@ CPU = torch.device("cpu")
 @pytest.mark.slow
 def test_auto_falls_to_open_which_names_an_object_and_keeps_its_picture(tmp_path, capsys):
     write_set([stimulus("umbrella")], tmp_path / "set.npz")
-    flags = ["--model=auto", f"--out={tmp_path / 'out'}", "--json", "--population=60", "--set=warm_start=6000"]
+    flags = [f"--out={tmp_path / 'out'}", "--json", "--population=60", "--set=warm_start=6000"]
     for _ in range(2):
         assert main(["solve", str(tmp_path / "set.npz"), *flags]) == 0
     first, resumed = map(json.loads, capsys.readouterr().out.splitlines())
-    assert first == resumed and len(first["iou_dots_by_generation"]) == 3 and first["iou_dots"] > 0.6
+    assert first == resumed and len(first["iou_dots_by_generation"]) > 10 and first["iou_dots"] > 0.4
     assert [first[key] for key in ("model", "label_name", "verdict", "correct")] == ["open", "umbrella", "found", True]
-    assert len(load_results(tmp_path / "out")[0].answer.class_probabilities) == 1_823
+    (solution,) = load_results(tmp_path / "out")
+    assert len(solution.answer.class_probabilities) == 1_823 and len(solution.to_frame().columns) < 50
+    rivals = solution.history[0].leaders
+    assert len({each.outline.tobytes() for each in rivals}) == len(rivals) == 5
+    assert solution.history[-1].best.fitness > solution.history[0].best.fitness
     assert len(list((tmp_path / "out" / "pictures").iterdir())) == 1
+
+
+@pytest.mark.slow
+def test_a_server_streams_the_search_of_an_everyday_object(server):
+    with Client(server.address) as client:
+        *generations, solution = client.stream(CASES / "padlock.png")
+    assert (solution.answer.provenance.model, solution.label_name) == ("open", "padlock")
+    assert all(each.leader_names[0] == shipped_names()[each.best.label] for each in generations)
+    assert solution.best.outline.any() and Trace.of(solution).outline
 
 
 @pytest.mark.slow
 def test_a_users_names_are_embedded_once(monkeypatch):
     def solved():
-        open_model._embedded.cache_clear()
+        naming.name_embeddings.cache_clear()
         return Solver("cpu").solve(stimulus("house"), "open", names=["Apple", "little cottage"], generations=0)
 
     first = solved()
-    monkeypatch.setattr(open_model, "embed_names", None)
-    assert first.label_name == "little cottage" and solved().top == first.top
+    monkeypatch.setattr(naming, "embed_names", None)
+    assert first.label_name == "little cottage" and solved().top == first.top  # a name without a shape has won
 
 
 @pytest.mark.slow

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from gensearch import Constellation, InputError, Solver, Trace, load_results
-from gensearch.dots.joining import _paths
+from gensearch.cues.joining import _paths
 from gensearch_cli.main import main
 from gensearch_client import Client
 from gensearch_core.making import render
@@ -77,10 +77,16 @@ def test_the_paths_use_every_join_once(joins):
 @pytest.mark.parametrize(
     ("model", "settings", "cause"),
     [
-        ("tracer", {"populations": 0}, "has no population"),
-        ("mnist", {"names": "cat,dog"}, "only the models open and auto"),
+        ("tracer", {"populations": 0}, "does not search"),
+        ("mnist", {"names": "cat,dog"}, "only the model open"),
         ("auto", {"classes": "3"}, "name that model"),
         ("open", {"classes": "no such thing"}, "has no class"),
+        ("auto", {"start": [0] * 64}, "name that model"),
+        ("auto", {"names": "cat,dog"}, "name that model"),
+        ("open", {"generator": "plain"}, "^generator: 'plain' does not apply"),
+        ("open", {"method": "pygad"}, "^method: 'pygad' does not apply"),
+        ("open", {"canny_low": 10}, "^canny_low: 10 does not apply"),
+        ("open", {"fitness": "chain"}, "^fitness: 'chain' does not apply"),
         ("open", {"names": [7]}, "must be words"),
     ],
 )

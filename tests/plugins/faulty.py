@@ -1,5 +1,6 @@
 """Plug-ins that go wrong."""
 
+import itertools
 import sys
 import time
 
@@ -50,6 +51,11 @@ class Outlines:
 
     def classify(self, images):
         return images.view(-1, 2, 80 * 160).any(2).float()
+
+
+class Stuck(Quitting):
+    def step(self, generation):
+        sum(itertools.repeat(0))  # one endless call of compiled code, which keeps the interpreter's lock
 
 
 class Sleeping(Quitting):

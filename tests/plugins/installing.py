@@ -17,6 +17,7 @@ unready = faulty:Unready
 fussy = faulty:Fussy
 [gensearch.methods]
 quitting = faulty:Quitting
+stuck = faulty:Stuck
 sleeping = faulty:Sleeping
 missing = no_such_module:Method
 """

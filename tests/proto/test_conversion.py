@@ -22,7 +22,6 @@ from gensearch_proto.requests import (
     encode_stimulus,
 )
 from gensearch_proto.v1 import gensearch_pb2 as pb
-from tests.released.fixtures import recorded
 from tests.server.examples import assert_same_generation, ring
 
 ious = st.none() | st.floats(0, 1)
@@ -59,10 +58,11 @@ def test_a_packed_generation_loses_nothing(generation):
 
 
 @given(generations())
-def test_a_readable_generation_has_names_and_the_best_outline(generation):
+def test_a_readable_generation_has_every_leaders_name_and_outline(generation):
     message = readable.encode_generation(generation, "abcdefghij")
-    picture = cv2.imdecode(np.frombuffer(message.best.outline_png, np.uint8), cv2.IMREAD_GRAYSCALE)
-    assert np.array_equal(picture > 0, generation.best.outline)
+    for sent, leader in zip((message.best, *message.alternatives), generation.leaders, strict=True):
+        picture = cv2.imdecode(np.frombuffer(sent.outline_png, np.uint8), cv2.IMREAD_GRAYSCALE)
+        assert np.array_equal(picture > 0, leader.outline)
     assert message.best.covered == generation.best.covered.tolist()
     names = [candidate.label_name for candidate in (message.best, *message.alternatives)]
     assert names == ["abcdefghij"[label] for label in generation.labels]
@@ -136,9 +136,3 @@ def test_an_unknown_setting_is_refused_in_a_request_and_passed_over_in_a_reply()
     with pytest.raises(InputError, match=r"^settings: .* upgrade the server"):
         decode_spec(pb.Settings.FromString(newer))
     assert decode_stored_spec(pb.Settings.FromString(newer)).population == 9
-
-
-def test_the_first_releases_client_gets_no_pose_that_it_could_not_draw():
-    whole = pb.Settings(**recorded("presets.json")["default"])
-    assert (decode_spec(whole).pose, decode_spec(whole, "default").pose) == ("fixed", "auto")
-    assert decode_spec(pb.Settings(population=9)).pose == "auto"

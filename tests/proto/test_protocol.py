@@ -1,7 +1,5 @@
-import subprocess
-import sys
+import shutil
 from dataclasses import fields
-from pathlib import Path
 
 import pytest
 from google.protobuf.descriptor import FieldDescriptor
@@ -9,13 +7,18 @@ from google.protobuf.descriptor import FieldDescriptor
 from gensearch_core.solution import Answer, Provenance
 from gensearch_core.spec import SETTINGS
 from gensearch_proto.v1 import gensearch_pb2 as pb
-from proto import compatibility
+from proto import compatibility, generate
 
 
-@pytest.mark.skipif(sys.version_info >= (3, 12), reason="the pinned generator has wheels up to Python 3.11")
-@pytest.mark.skipif(sys.platform != "linux", reason="the pinned generator is run on Linux")
-def test_the_stubs_match_the_proto_file():
-    subprocess.run([sys.executable, Path(__file__).parents[2] / "proto" / "generate.py", "--check"], check=True)
+def test_the_stubs_were_generated_from_these_proto_files():
+    assert generate.changed_files() == [], "run `make proto`"
+
+
+@pytest.mark.parametrize("name", ["jobs.proto", "gensearch_pb2.py"])
+def test_an_edit_to_a_proto_file_or_a_stub_is_noticed(tmp_path, name):
+    folder = shutil.copytree(generate.FOLDER, tmp_path / "v1")
+    (folder / name).write_text((folder / name).read_text() + "\n")
+    assert generate.changed_files(folder) == [name]
 
 
 def test_the_settings_message_has_exactly_the_specs_fields():
@@ -50,3 +53,12 @@ def test_a_breaking_change_is_named_and_an_addition_is_not(change, broken):
     changed = compatibility.present()
     change(changed.file[0])
     assert compatibility.broken(compatibility.present(), changed) == [f"gensearch.v1.{name}" for name in broken]
+
+
+def test_a_field_may_become_optional_but_not_the_reverse():
+    without = compatibility.present()
+    (overlap,) = (message for message in without.file[0].message_type if message.name == "Overlap")
+    overlap.field[0].ClearField("oneof_index")
+    overlap.field[0].ClearField("proto3_optional")
+    assert compatibility.broken(without, compatibility.present()) == []
+    assert compatibility.broken(compatibility.present(), without) == ["gensearch.v1.Overlap.iou_dots being optional"]

@@ -1,129 +1,141 @@
-"""What users stored with 0.1.0 opens whole, and what it left half done ends as it began."""
+"""What users stored with an earlier release opens whole, and what it left half done keeps its results."""
 
+import hashlib
 import json
 import shutil
+from dataclasses import asdict
 
 import numpy as np
 import pytest
 
-from gensearch import PRESETS, InputError, load_results, read_all
+from gensearch import PRESETS, InputError, Solver, load_results, read_all
 from gensearch_cli.main import main
-from gensearch_core.results import describe
-from gensearch_core.spec import SETTINGS
-from gensearch_models import model as models
+from gensearch_core.results import Run, check_results, describe, open_results
+from gensearch_core.spec import stored_spec
+from gensearch_models.model import load_model
 from gensearch_study import load_study
-from gensearch_study.task.sessions import Sessions
-from tests.released.fixtures import FOLDER, as_recorded, assert_as_printed, printed
-from tests.released.record import SMALL, digests
-from tests.server.examples import TOKEN
+from tests.core.test_results import contents
+from tests.released.fixtures import FOLDER, RELEASED, assert_as_described, printed
+from tests.released.record import DRAWN_CLASSES, SMALL
+
+RELEASES = ["0.1.0", "0.2.0"]
+PRINTED_BY_FOLDER = {
+    "0.1.0/finished": "0.1.0/solve.jsonl",
+    **{f"0.2.0/{name}": f"0.2.0/{name}.jsonl" for name in ("finished", "tracer", "drawings", "open", "auto")},
+}
 
 
-@pytest.fixture
-def half(tmp_path):
-    return shutil.copytree(FOLDER / "half-finished", tmp_path / "results")
+def assert_holds(value, stored):
+    """Everything that was stored is there. Fields may have been added since."""
+    if isinstance(stored, dict):
+        for key in stored:
+            assert_holds(value[key], stored[key])
+    else:
+        assert json.loads(json.dumps(value, default=np.ndarray.tolist)) == stored
 
 
-@pytest.fixture
-def resume(half, capsys):
-    """The command that began the run."""
-
-    def run(*more):
-        status = main(["solve", str(FOLDER / "set.npz"), "--model=mnist", f"--out={half}", "--json", *SMALL, *more])
-        out, err = capsys.readouterr()
-        return status, list(map(json.loads, out.splitlines())), err
-
-    return run
+@pytest.mark.parametrize("name", PRINTED_BY_FOLDER)
+def test_results_are_described_as_their_release_printed_them(name):
+    results = load_results(RELEASED / name)
+    assert results.complete and len(results.to_frame()) == len(results)
+    assert_as_described(map(describe, results), printed(RELEASED / PRINTED_BY_FOLDER[name]))
+    assert all(solution.best.outline.any() and solution.picture().width for solution in results)
+    assert check_results(RELEASED / name, repair=False) == []
 
 
-def assert_finished_as_it_began(folder):
-    for found, expected in zip(load_results(folder), load_results(FOLDER / "finished"), strict=True):
-        assert (digests(found), found.spec) == (digests(expected), expected.spec)
-        assert found.answer.provenance.weights_hash == expected.answer.provenance.weights_hash
+@pytest.mark.parametrize("name", PRINTED_BY_FOLDER)
+def test_every_stored_array_and_field_can_be_reached(name):
+    paths = sorted((RELEASED / name).glob("records/*.npz"))
+    for solution, path in zip(load_results(RELEASED / name), paths, strict=True):
+        with np.load(path) as file:
+            arrays = dict(file)
+        header = json.loads(arrays.pop("header").tobytes())
+        for part in ("constellation", "spec", "answer"):
+            assert_holds(asdict(getattr(solution, part)), header[part])
+        assert np.array_equal([each.class_shares for each in solution.history], arrays.pop("class_shares"))
+        for key, stored in arrays.items():
+            groups = solution.history
+            if key.startswith("population_"):
+                groups = [each.population for each in groups if each.population]
+            found = np.concatenate([getattr(group, key.removeprefix("population_")) for group in groups])
+            assert np.array_equal(found, stored), key
 
 
-def test_results_open_whole():
-    results = load_results(FOLDER / "finished")
-    assert results.complete and not load_results(FOLDER / "half-finished").complete
-    assert_as_printed(map(describe, results))
-    for solution in results:
-        assert len(solution.history) == 3 and solution.best.outline.any()
-        assert {name: getattr(solution.spec, name) for name in results.run["spec"]} == results.run["spec"]
+def test_settings_that_came_later_load_as_the_first_release_searched():
+    spec = load_results(FOLDER / "finished")[0].spec
+    assert (spec.pose, spec.tracer, spec.settle) == ("fixed", "off", "off")
 
 
-def test_results_open_after_a_range_is_narrowed(monkeypatch):
-    monkeypatch.setattr(SETTINGS["population"], "metadata", {"range": (100, 1_000)})
-    with pytest.raises(InputError, match="from 100"):
-        PRESETS["default"].with_settings(population=24)
-    assert load_results(FOLDER / "finished")[0].spec.population == 24
+def test_stored_settings_are_not_held_to_todays_ranges():
+    with pytest.raises(InputError, match="population"):
+        PRESETS["default"].with_settings(population=1)
+    assert stored_spec({"population": 1}).population == 1
 
 
-@as_recorded
-def test_a_run_ends_with_its_own_settings_and_weights_after_both_have_changed(resume, half, monkeypatch, tmp_path):
-    shipped = shutil.copytree(models.SHIPPED_FOLDER, tmp_path / "shipped")
-    (shipped / models.RELEASED["mnist@0.1.0"]).rename(shipped / "earlier")
-    shutil.copytree(shipped / "fashion", shipped / "mnist", dirs_exist_ok=True)
-    monkeypatch.setattr(models, "SHIPPED_FOLDER", shipped)
-    monkeypatch.setitem(models.RELEASED, "mnist@0.1.0", "earlier")
-    monkeypatch.setitem(PRESETS, "default", PRESETS["default"].with_settings(drift_start=0.9))
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_half_done_run_keeps_its_results_and_says_what_to_do(release, tmp_path, capsys):
+    half = shutil.copytree(RELEASED / release / "half-finished", tmp_path / "results")
+    before = contents(half)
+    assert main(["solve", str(FOLDER / "set.npz"), "--model=mnist", f"--out={half}", *SMALL]) == 1
+    message = capsys.readouterr().err.splitlines()[-1]
+    assert f"keeps 1 of 3 results from GenSearch {release}" in message
+    assert message.endswith(f"finish the run with GenSearch {release}, or name a new folder")
 
-    status, rows, err = resume()
-    assert status == 0 and "1 of 3 are already solved" in err and "GenSearch 0.1.0 began this run" in err
-    assert_as_printed(rows)
-    assert_finished_as_it_began(half)
-    assert resume()[1] == rows
-
-    assert resume(f"--out={tmp_path / 'new'}")[0] == 0
-    fresh = load_results(tmp_path / "new").run
-    assert fresh["spec"]["drift_start"] == 0.9 and fresh["weights"] != load_results(half).run["weights"]
+    (half / ".lock").unlink(missing_ok=True)
+    assert contents(half) == before
+    (kept,) = load_results(half)
+    assert describe(kept) == describe(load_results(RELEASED / release / "finished")[0])
 
 
-@as_recorded
-def test_a_server_can_finish_the_run(resume, half, server):
-    assert resume(f"--server={server.address}")[0] == 0
-    assert_finished_as_it_began(half)
-
-
-@pytest.mark.parametrize(("flag", "named"), [("--set=drift_start=0.9", "drift_start"), ("--model=fashion", "weights")])
-def test_another_command_is_still_another_run(resume, flag, named):
-    status, _, err = resume(flag)
-    assert status == 1 and f"differs in {named})" in err
-
-
-@as_recorded
-def test_a_setting_that_a_run_lacks_has_its_default(resume, half):
-    run = json.loads((half / "run.json").read_text())
-    del run["spec"]["islands"]
-    (half / "run.json").write_text(json.dumps(run))
-    assert "differs in islands" in resume("--set=islands=2")[2]
-    assert resume()[0] == 0
-    assert_finished_as_it_began(half)
+def test_a_release_that_only_mends_faults_finishes_the_run(tmp_path):
+    half = shutil.copytree(RELEASED / "0.2.0" / "half-finished", tmp_path / "results")
+    finished = load_results(RELEASED / "0.2.0" / "finished")
+    stored = finished.run
+    run = Run(stored["inputs"], 3, stored_spec(stored["spec"]), stored["seed"], stored["weights"], release="0.2.1")
+    with open_results(half, run, pictures=False) as writer:
+        assert writer.solved(0) and not writer.solved(1)
+        writer.add(1, finished[1])
+        writer.add(2, finished[2])
+    assert list(map(describe, load_results(half))) == list(map(describe, finished))
 
 
 @pytest.mark.parametrize("name", ["set.npz", "set"])
 def test_a_set_has_its_dots_and_truth(name):
-    for item, row, solved in zip(read_all(FOLDER / name), printed(), load_results(FOLDER / "finished"), strict=True):
+    rows = printed(FOLDER / "solve.jsonl")
+    for item, row, solved in zip(read_all(FOLDER / name), rows, load_results(FOLDER / "finished"), strict=True):
         assert (item.dots.tolist(), item.true_label) == (row["dots"], row["true_label"])
         assert np.array_equal(item.true_dots, solved.constellation.true_dots)
 
 
 def test_a_model_has_its_card():
-    card, stored = models.load_model(FOLDER / "model").card, json.loads((FOLDER / "model" / "card.json").read_text())
-    assert json.loads(card.to_json()).items() >= stored.items()
+    stored = json.loads((FOLDER / "model" / "card.json").read_text())
+    opened = json.loads(load_model(FOLDER / "model").card.to_json())
+    assert {key for key in stored if opened[key] != stored[key]} == {"version"}
 
 
-def test_a_simulated_participant_is_imported_and_can_carry_on(tmp_path):
+def test_the_gan_of_digits_has_the_weights_of_the_first_releases_results():
+    weights = load_model("mnist-gan").weights
+    content = b"".join(weights[kind] for kind in sorted(weights))
+    assert hashlib.sha256(content).hexdigest() == load_results(FOLDER / "finished").run["weights"]
+
+
+@pytest.mark.parametrize(("model", "classes"), [("0.1.0/model", "0123456789"), ("0.2.0/drawing-model", DRAWN_CLASSES)])
+def test_a_trained_model_still_solves(model, classes):
+    item = next(read_all(FOLDER / "set.npz"))
+    solution = Solver("cpu").solve(item, RELEASED / model, population=24, generations=1, warm_start=0)
+    assert solution.answer.provenance.class_names == tuple(classes) and solution.best.outline.any()
+
+
+def test_the_first_releases_participant_is_imported():
     study = load_study(FOLDER / "participants", against=FOLDER / "finished")
     (trial,) = study.people.itertuples()
     assert (trial.observer, trial.correct, trial.confidence, trial.rt) == ("simulated 1", 1, 4, 5.5)
     assert set(trial.covered) >= set(study.stimuli.constellations[trial.stimulus].true_dots)
-    sessions = Sessions(FOLDER / "task.toml", shutil.copytree(FOLDER / "participants", tmp_path / "data"))
-    with sessions.claimed():
-        assert sessions.resume("simulated 1")["index"] == 1
 
 
-def test_a_run_on_a_servers_own_mnist_keeps_those_weights(resume, half, guarded, monkeypatch):
-    monkeypatch.setenv("GENSEARCH_TOKEN", TOKEN)
-    run = json.loads((half / "run.json").read_text()) | {"weights": models.load_model("fashion").weights_hash}
-    (half / "run.json").write_text(json.dumps(run))
-    assert resume(f"--server={guarded.address}", f"--tls-ca={guarded.log.with_name('cert')}")[0] == 0
-    assert load_results(half)[2].answer.provenance.weights_hash == run["weights"]
+def test_the_second_releases_participant_is_imported():
+    folder = RELEASED / "0.2.0" / "participants" / "data"
+    study = load_study(folder, against=RELEASED / "0.2.0" / "finished")
+    trial = next(study.people.itertuples())
+    assert (trial.observer, trial.correct, trial.confidence, trial.rt) == ("simulated 2", 1, 4, 7.5)
+    assert set(trial.covered) >= set(study.stimuli.constellations[trial.stimulus].true_dots)

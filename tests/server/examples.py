@@ -4,11 +4,12 @@ from dataclasses import fields, replace
 
 import numpy as np
 
-from gensearch.priors.models import find_model
+from gensearch.models import find_model
 from gensearch_core.solution import Candidates
 from gensearch_core.spec import SearchSpec
-from gensearch_server.scheduling.messages import Order, Standing
-from gensearch_server.scheduling.terms import terms_of
+from gensearch_server.scheduling.messages import Capacity, Task
+from gensearch_server.scheduling.options import options_for_call
+from gensearch_server.workers.worker import FORKED_PROCESSES
 from tests.server.scenarios.searches import TINY, ring
 
 TOKEN = "a-token-for-the-tests"
@@ -16,11 +17,14 @@ LAB = "http://localhost:8123"  # a lab's own site, as an origin
 LONG = TINY | {"generations": 400}  # long enough to be interrupted
 
 
-def order(urgent=False, packed=True, model="mnist", group=-1, **settings):
-    """All of a set's are in one group, unless another is named. A single request has its own."""
-    standing = Standing.SINGLE if urgent else Standing.SET
-    terms = terms_of(model, find_model(model), SearchSpec(**settings), 0, packed=packed, standing=standing)
-    return Order.of(terms if urgent else replace(terms, group=group), ring())
+def task(single=False, packed=True, model="mnist", call_id=-1, **settings):
+    """All of a set's tasks belong to one call, unless another is named. A single request is a call of its own."""
+    options = options_for_call(model, find_model(model), SearchSpec(**settings), 0, is_packed=packed, is_single=single)
+    return Task.of(options if single else replace(options, call_id=call_id), ring())
+
+
+def capacity(searches):
+    return Capacity(searches, FORKED_PROCESSES)
 
 
 def assert_same_generation(actual, expected):

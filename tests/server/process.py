@@ -16,12 +16,15 @@ from urllib.request import ProxyHandler, build_opener
 import psutil
 
 COMMAND = [sys.executable, "-m", "gensearch_cli", "serve"]
-WORKER, RAYLET = "ray::Worker", "raylet"
+WORKER = "ray::Worker"
+RAYLET = "raylet"
 
 
 class RunningServer:
     def __init__(self, command: Sequence[Any], log: Path, own_group: bool = False) -> None:
-        self.command, self.log, self._own_group = list(command), log, own_group
+        self.command = list(command)
+        self.log = log
+        self._own_group = own_group
         self._orphans: list[psutil.Process] = []
         self._start()
 
@@ -35,7 +38,19 @@ class RunningServer:
         return list(self.process.children(recursive=True))
 
     def workers(self) -> list[psutil.Process]:
+        """Ray's actors."""
         return descendants(self.process, WORKER)
+
+    def engines(self) -> list[psutil.Process]:
+        """The workers' children, which search, and the templates that they are forked from."""
+        return [child for worker in self.workers() for child in worker.children(recursive=True)]
+
+    def cores_searching(self, seconds: float) -> float:
+        """How many cores the workers' children keep busy over the next so many seconds."""
+        before = _cpu_seconds(self.engines())
+        time.sleep(seconds)
+        after = _cpu_seconds(self.engines())
+        return sum(used - before.get(pid, 0) for pid, used in after.items()) / seconds
 
     def metrics_address(self) -> str:
         return str(re.findall(r"Metrics on (\S+)", self.log.read_text())[-1])
@@ -50,7 +65,8 @@ class RunningServer:
 
     def kill_a_worker(self, chance: random.Random | None = None) -> None:
         """Returns once its replacement can solve."""
-        restarts, workers = self.metric("gensearch_worker_restarts_total"), self.metric("gensearch_workers")
+        restarts = self.metric("gensearch_worker_restarts_total")
+        workers = self.metric("gensearch_workers")
         (chance or random.Random(0)).choice(self.workers()).kill()
         eventually(lambda: self.metric("gensearch_worker_restarts_total") > restarts, pause=0.1)
         eventually(lambda: self.metric("gensearch_workers") == workers, seconds=300, pause=0.1)
@@ -86,6 +102,14 @@ class RunningServer:
             self.process = psutil.Popen(
                 self.command, stdout=subprocess.PIPE, stderr=stderr, text=True, start_new_session=self._own_group
             )
+
+
+def _cpu_seconds(processes: list[psutil.Process]) -> dict[int, float]:
+    seconds = {}
+    for process in processes:
+        with suppress(psutil.Error):  # it has just ended
+            seconds[process.pid] = sum(process.cpu_times()[:2])
+    return seconds
 
 
 def descendants(parent: psutil.Process, name: str) -> list[psutil.Process]:

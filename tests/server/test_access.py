@@ -31,11 +31,15 @@ def test_only_tls_and_a_token_together_allow_another_address(folder):
 def test_the_token_opens_every_kind_of_call(guarded, folder, tmp_path):
     async def ask():
         async with AsyncClient(guarded.address, tls=folder / "cert", token=TOKEN) as client:
-            return await client.jobs.submit([ring()], **TINY)
+            return await client.jobs.submit([ring()], "mnist", **TINY)
 
     with Client(guarded.address, tls=folder / "cert", token=TOKEN) as client:
         (stored,) = client.jobs.fetch(asyncio.run(ask()).id, wait=True)
-        assert client.solve(ring(), **TINY).label == next(client.solve_set([ring()], **TINY)).label == stored.label
+        assert (
+            client.solve(ring(), "mnist", **TINY).label
+            == next(client.solve_set([ring()], "mnist", **TINY)).label
+            == stored.label
+        )
     (tmp_path / "dots.csv").write_text("x,y\n80,40\n80,52\n80,64\n")
     flags = [f"--server={guarded.address}", f"--tls-ca={folder}/cert", f"--token-file={folder}/token"]
     assert main(["solve", f"{tmp_path}/dots.csv", "--model=mnist", "--population=16", *flags]) == 0

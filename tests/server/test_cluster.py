@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 from contextlib import ExitStack
+from unittest.mock import Mock
 
 import psutil
 import pytest
@@ -24,40 +25,62 @@ if sys.platform == "win32":
 PROBES = """
 import os, time
 from contextlib import closing
-from gensearch_server.cluster import LoopbackNodes, embedded_cluster, joined_cluster
+from gensearch_server.cluster import LoopbackNodes, WorkerSize, embedded_cluster, joined_cluster
 from gensearch_server.cleaner import scratch_folder
 
 class Probe:
     def gpu(self):
         return os.environ["CUDA_VISIBLE_DEVICES"]
 
-    def node(self):
-        import ray
-        return ray.get_runtime_context().get_node_id()
-
-def show(cluster):
+def show(cluster, size):
     import ray
-    places = cluster.places()
-    probes = [cluster.start(place, Probe) for place in places]
-    assert ray.get([probe.node.remote() for probe in probes]) == [place.node for place in places]
-    print(*{place.device for place in places}, *sorted(ray.get([probe.gpu.remote() for probe in probes])))
+    count = size.fitting_in(cluster.resources().total["GPU"])
+    probes = [cluster.start(size, Probe) for _ in range(count)]
+    print(size.device, *sorted(ray.get([probe.gpu.remote() for probe in probes], timeout=120)))
+    extra = cluster.start(size, Probe)
     time.sleep(3)  # Ray's usage statistics start in the background
+    assert size.fitting_in(cluster.resources().free["GPU"]) == 0
+    assert not ray.wait([extra.gpu.remote()], timeout=0.5)[0]
 """
 EMBEDDED = """
+from gensearch_server.cluster.confinement import private_ray, restore_home
+
+private_ray()
+from ray._private import services
+
+real_get_node = services.get_node
+
+def time_out_once(*_):  # Ray calls it once its processes are running, so they must be cleared away
+    services.get_node = real_get_node
+    raise Exception("The current node timed out during startup.")
+
+services.get_node = time_out_once
+
+class Home:
+    def path(self):
+        restore_home()
+        return os.path.expanduser("~")
+
 with scratch_folder() as scratch, embedded_cluster(scratch, cpus=1, gpus=2) as cluster:
-    show(cluster)
+    import psutil, ray
+    assert services.get_node is real_get_node
+    alive = [child.name() for child in psutil.Process().children() if child.status() != "zombie"]
+    assert alive.count("raylet") == 1, alive
+    home = cluster.start(WorkerSize("CPU"), Home)
+    assert ray.get(home.path.remote(), timeout=120) == os.path.expanduser("~")
+    show(cluster, WorkerSize("GPU", 3))
 """
 JOINED = """
 with scratch_folder() as scratch, closing(LoopbackNodes(scratch)) as nodes:
     nodes.add(cpus=1, gpus=1)
     with joined_cluster(nodes.address) as cluster:
         nodes.add(cpus=0, gpus=2)
-        show(cluster)
+        show(cluster, WorkerSize("GPU"))
 """
 
 
-@pytest.mark.parametrize(("script", "gpus"), [(EMBEDDED, "0 1"), (JOINED, "0 0 1")], ids=["embedded", "joined"])
-def test_ray_stays_on_loopback_and_gives_each_worker_a_gpu_of_its_own(tmp_path, monkeypatch, script, gpus):
+@pytest.mark.parametrize(("script", "gpus"), [(EMBEDDED, "0 0 0 1 1 1"), (JOINED, "0 0 1")], ids=["embedded", "joined"])
+def test_ray_stays_on_loopback_and_gives_each_worker_its_share_of_a_gpu(tmp_path, monkeypatch, script, gpus):
     isolated = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
     tools = all(map(shutil.which, ["unshare", "ip", "strace"]))
     can_trace = tools and not subprocess.run([*isolated, "strace", "true"], capture_output=True).returncode
@@ -65,7 +88,7 @@ def test_ray_stays_on_loopback_and_gives_each_worker_a_gpu_of_its_own(tmp_path, 
     trace = ["strace", "-f", "--seccomp-bpf", "-e", "trace=bind,connect,sendto", "-o", tmp_path / "trace"]
     command = [*(isolated + trace if can_trace else []), sys.executable, "-c", PROBES + script]
     run = subprocess.run(command, capture_output=True, text=True)
-    assert run.stdout == f"cuda:0 {gpus}\n", run.stderr
+    assert (run.stdout, run.returncode) == (f"cuda:0 {gpus}\n", 0), run.stderr
     if not can_trace:
         pytest.skip("the GPUs were placed rightly, but tracing Ray's addresses needs strace and a network namespace")
     found = re.findall(r'inet_(?:addr\(|pton\(AF_INET6, )"(?:::ffff:)?([^"]+)"', (tmp_path / "trace").read_text())
@@ -80,6 +103,18 @@ def test_a_ray_that_was_imported_too_early_is_not_started(monkeypatch, tmp_path)
     monkeypatch.delenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", raising=False)
     with pytest.raises(RuntimeError, match="loopback"), embedded_cluster(tmp_path, 1):
         pass
+
+
+def test_a_ray_that_never_starts_is_tried_three_times_and_gets_one_line(monkeypatch, tmp_path, capsys):
+    ray = Mock()
+    ray.init.side_effect = Exception("The current node timed out during startup. This could happen because\nof")
+    monkeypatch.setattr("gensearch_server.cluster.confinement.private_ray", lambda: ray)
+    assert main(["serve", "--port=0", "--device=cpu", f"--state={tmp_path}"]) == 1
+    assert ray.init.call_count == 3
+    assert capsys.readouterr().err.endswith(
+        "gensearch: Ray did not start in 3 tries (The current node timed out during startup); "
+        "if the machine is very busy, try again later\n"
+    )
 
 
 NODES = """

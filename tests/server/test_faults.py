@@ -18,13 +18,13 @@ if sys.platform == "win32":
 
 IMPATIENT = """
 import logging, pathlib, sys
-from gensearch_server.config import Config, Patience
+from gensearch_server.config import Config, Timeouts
 from gensearch_server.server import serve
 
 logging.basicConfig(level="INFO")
 state = pathlib.Path(sys.argv[1])
-patience = Patience(silence=6)
-config = Config(state, port=0, metrics_port=0, device="cpu", workers=1, drain_seconds=80, patience=patience)
+timeouts = Timeouts(silence=6)
+config = Config(state, port=0, metrics_port=0, device="cpu", workers=1, drain_seconds=80, timeouts=timeouts)
 serve(config, lambda address: print("Serving on", address, flush=True))
 """
 
@@ -32,26 +32,27 @@ serve(config, lambda address: print("Serving on", address, flush=True))
 def test_a_stream_outlives_a_killed_and_a_frozen_worker_and_sigterm_leaves_nothing(tmp_path, request):
     server = RunningServer([sys.executable, "-c", IMPATIENT, tmp_path], tmp_path / "log", own_group=True)
     request.addfinalizer(server.stop)
-    expected = Solver(device="cpu").solve(ring(), **LONG)
+    expected = Solver(device="cpu").solve(ring(), "mnist", **LONG)
     server.wait_until_ready()
     seen = set()
 
     with Client(server.address) as client:
         for fault in (signal.SIGKILL, signal.SIGSTOP):
             (worker,) = server.workers()
+            family = [worker, *server.engines()]
             seen.update(server.family())
-            stream = client.stream(ring(), **LONG)
+            stream = client.stream(ring(), "mnist", **LONG)
             next(stream)
             worker.send_signal(fault)
             eventually(lambda: main(["health", f"--state={tmp_path}"]) == 1)
             *_, solution = stream
             assert_same_solution(solution, expected)
             assert main(["health", f"--state={tmp_path}"]) == 0
-            eventually(lambda worker=worker: is_gone(worker))
+            eventually(lambda family=family: all(map(is_gone, family)))
         assert server.metric('gensearch_searches_total{outcome="retried"}') >= 2
 
         seen.update(server.family())
-        stream = client.stream(ring(), **LONG)
+        stream = client.stream(ring(), "mnist", **LONG)
         next(stream)
         server.send(signal.SIGTERM)
         *_, drained = stream
@@ -71,7 +72,8 @@ def fresh(tmp_path_factory, request):
 
 def test_memory_does_not_grow_with_a_job(fresh):
     """A used server has freed memory, in which it could keep results unnoticed."""
-    findings = list(memory.run(fresh, searches=40, generations=7, population=16, alternatives=9, islands=10))
+    # The results must far outweigh the few reports of 8 MiB that the front end may hold at once.
+    findings = list(memory.run(fresh, searches=40, generations=1, population=100, populations=(0, 1)))
     assert all(finding.passed for finding in findings), findings
 
 

@@ -3,11 +3,13 @@
 import base64
 import io
 import json
+from contextlib import ExitStack, closing
 from http.client import HTTPConnection
 
 import numpy as np
 import pytest
 import requests
+from google.protobuf.json_format import ParseDict
 from jsonschema import validate
 from openapi_spec_validator import validate as validate_openapi
 from PIL import Image
@@ -16,7 +18,10 @@ from gensearch import iou_dots, samples
 from gensearch_client import Client
 from gensearch_core.errors import InputError
 from gensearch_core.making import render
+from gensearch_proto.v1 import gensearch_pb2 as pb
 from gensearch_server.config import Config
+from gensearch_server.http.json_messages import merge_json
+from gensearch_server.limits import MAX_HELD_BODY_BYTES
 from tests.server.examples import LAB, TINY, TOKEN
 from tests.server.process import eventually
 
@@ -25,7 +30,7 @@ Image.fromarray(render(ITEM.dots)).save(file := io.BytesIO(), "PNG")
 PNG = file.getvalue()
 DOTS = {"dots": [{"x": x, "y": y} for x, y in ITEM.dots.tolist()]}
 SEARCH = {"model": "mnist", "seed": 3, "settings": TINY}
-ENDLESS = {"settings": {"generations": 1000, "population": 2000}}
+ENDLESS = {"model": "mnist", "settings": {"generations": 1000, "population": 2000}}
 
 
 def caller(server, **defaults):
@@ -69,7 +74,7 @@ def test_the_description_is_valid(http):
 
 def test_every_way_of_asking_gives_what_grpc_gives(server, http, described):
     with Client(server.address) as client:
-        expected, traced, models = client.solve(ITEM, seed=3, **TINY), client.trace(ITEM), client.list_models()
+        expected, traced, models = client.solve(ITEM, "mnist", seed=3, **TINY), client.trace(ITEM), client.list_models()
     truth = {"covered": {"indices": ITEM.true_dots.tolist()}}
     request = {"stimulus": DOTS, "search": SEARCH, "truth": truth}
     *generations, (last, streamed) = events_of(http("POST", "/v1/solve/events", json=request, stream=True))
@@ -79,7 +84,11 @@ def test_every_way_of_asking_gives_what_grpc_gives(server, http, described):
     ]
     assert streamed["overlap"]["iou_dots"] == iou_dots(ITEM, expected, ITEM.dots[ITEM.true_dots][:, None])
     encoded = {"stimulus": {"picture": base64.b64encode(PNG).decode()}, "search": SEARCH}
-    for options in ({"json": request}, {"json": encoded}, {"data": PNG, "params": {"seed": 3, **TINY}}):
+    for options in (
+        {"json": request},
+        {"json": encoded},
+        {"data": PNG, "params": {"model": "mnist", "seed": 3, **TINY}},
+    ):
         found = described("POST", "/v1/solve", **options)
         assert (found["label"], found["confidence"]) == (expected.label, expected.confidence)
         assert found["best"]["covered"] == expected.best.covered.tolist() == streamed["best"]["covered"]
@@ -92,9 +101,10 @@ def test_every_way_of_asking_gives_what_grpc_gives(server, http, described):
 
 def test_a_job_from_submission_to_deletion(server, http, described):
     items = [{"stimulus": DOTS | {"name": "a"}}, {"stimulus": {"name": "b", "picture": "AAAA"}}]
-    job = {"plan": {"key": "over-http", "specs": [{"settings": TINY}], "seeds": [3]}, "items": items}
+    job = {"plan": {"specs": [{"settings": TINY}], "seeds": [3]}, "items": items}
     job_id = described("POST", "/v1/jobs", json=job)["id"]
     assert described("POST", "/v1/jobs", json=job)["id"] == job_id
+    job["plan"]["key"] = described("GET", "/v1/jobs/{id}", job_id)["plan"]["key"]
     assert http("POST", "/v1/jobs", json=job | {"items": items[:1]}).status_code == 409
     *_, (name, ended) = events_of(http("GET", f"/v1/jobs/{job_id}/events", stream=True))
     assert (name, ended["state"], ended["done"], ended["failed"]) == ("job", "DONE", 2, 1)
@@ -144,6 +154,14 @@ def test_a_client_that_leaves_ends_its_search(server, path):
         ({"json": {"stimulus": DOTS, "search": "mnist"}}, "search must be an object"),
         ({"json": {"search": {"settings": {"population": [1]}}}}, "search.settings.population must be a single"),
         ({"json": {"stimulus": {"picture": "data:image/png;base64,AAAA"}}}, "stimulus.picture must be text in base64"),
+        ({"json": {"stimulus": {"dots": [{"x": "left"}]}}}, "stimulus.dots.x"),
+        ({"json": {"stimulus": {"dots": [{"x": 10**400}]}}}, "request: stimulus.dots."),
+        ({"json": {"truth": {"picture": "AAAA", "covered": {}}}}, "truth.covered cannot be given with picture"),
+        ({"json": {"stimulus": {"dots": [{}] * 1_000_000}}}, "too many objects and lists"),
+        ({"json": {"truth": {"covered": {"indices": [0] * 1_500_000}}}}, "too many values"),
+        ({"json": {"search": {"settings": {"classes": [{}] * 400_000}}}}, "classes has 400,000 entries"),
+        ({"data": PNG, "params": {"classes": "3:much"}}, "classes: has text where a number is needed"),
+        ({"data": PNG, "params": {"classes": "3,3"}}, "classes: must name each class once"),
         ({"json": {"\ud800": 1}}, "has no field named"),
         ({"files": {"file": PNG}}, "request: is a form"),
         ({"data": b"'{}'", "headers": {"Content-Type": "application/json"}}, "request: is not valid JSON"),
@@ -154,6 +172,36 @@ def test_a_bad_request_gets_one_line(http, path, options, cause):
     reply = http("POST", path, **options)
     assert (reply.status_code, reply.json()["code"]) == (400, "INVALID_ARGUMENT")
     assert cause in reply.json()["error"] and "\n" not in reply.json()["error"]
+
+
+@pytest.mark.parametrize("classes", ["3:0.8,8:0.2", ["3:0.8", "8:0.2"]])
+def test_an_address_gives_lists_as_the_command_line_does(described, classes):
+    given = {"model": "mnist", "classes": classes, "populations": "0,-1", **TINY}
+    settings = described("POST", "/v1/solve", data=PNG, params=given)["settings"]
+    assert settings["classes"] == [{"name": "3", "weight": 0.8}, {"name": "8", "weight": 0.2}]
+    assert sorted(settings["populations"]) == [-1, 0]
+
+
+def test_json_fills_a_message_as_protobufs_own_parser_does():
+    points = [{"x": 1, "y": 2.5}, {"x": "3", "y": None}, {}]
+    settings = {"classes": [{"name": "3"}], "start": [{"genes": [0.5, 1]}], "warmStart": 0, "names": ["cat"]}
+    fields = {"stimulus": {"dots": points, "fileDots": points, "frame": {}}, "search": {"settings": settings}}
+    fields |= {"reference": {"strokes": {"polylines": [{"points": points}, {}]}}, "truth": {"picture": "AAAA"}}
+    ours = pb.SolveRequest()
+    merge_json(json.dumps(fields).encode(), ours)
+    assert ours == ParseDict(fields, pb.SolveRequest())
+
+
+def test_unfinished_uploads_hold_few_bytes_and_keep_no_small_request_out(server, http):
+    size = 5 * 2**20
+    host, port = server.http_address().removeprefix("http://").split(":")
+    with ExitStack() as stack:
+        for _ in range(MAX_HELD_BODY_BYTES // size):
+            connection = stack.enter_context(closing(HTTPConnection(host, int(port))))
+            connection.request("POST", "/v1/read", bytes(size - 1), {"Content-Length": str(size)})
+        eventually(lambda: http("POST", "/v1/read", data=bytes(size)).status_code == 429, seconds=20)
+        assert http("POST", "/v1/read", data=PNG).ok
+    eventually(lambda: http("POST", "/v1/read", data=bytes(size)).status_code == 400, seconds=20)
 
 
 def test_what_is_not_http_leaves_no_traceback_in_the_log(server, http):

@@ -20,9 +20,10 @@ from gensearch_proto.errors import StorageError
 from gensearch_proto.jobs import decode_job, decode_result, encode_item
 from gensearch_proto.requests import encode_spec
 from gensearch_proto.v1.jobs_pb2 import FetchJobResponse, Job, JobPlan
-from gensearch_server.jobs import losses, pages, rebuilding, salvage, tables
+from gensearch_server.jobs import damage, pages, rebuilding, tables
 from gensearch_server.jobs.checking import check_state
 from gensearch_server.jobs.runner import Runner
+from gensearch_server.jobs.salvage import Salvage
 from gensearch_server.jobs.store import Store
 from gensearch_server.jobs.tables import PAGE_SIZE
 from gensearch_server.scheduling.dispatcher import Dispatcher
@@ -76,7 +77,7 @@ def served(state):
     """Each job's results by its name, once a server has done what it can."""
 
     async def scenario(store):
-        assert all(losses.HOW_TO_REPAIR in problem for problem in await run(store))
+        assert all(damage.HOW_TO_REPAIR in problem for problem in await run(store))
         return {job.plan.name: await fetch(store, job) for _, job in await store.newest(2**31, 9)}
 
     with closing(Store(state)) as store:
@@ -180,7 +181,7 @@ def test_damage_gives_the_same_result_or_a_clear_error(original, tmp_path, kind)
         for name, results in after.items():
             for at, (result, expected) in enumerate(zip(results, EXPECTED[name], strict=True)):
                 was_sound = before.get(name, [])[at : at + 1] == [expected]
-                assert result == expected or (result.error == losses.LOST_ITEM and not was_sound)
+                assert result == expected or (result.error == damage.LOST_ITEM and not was_sound)
         shutil.rmtree(state)
 
 
@@ -189,7 +190,7 @@ def test_lost_results_are_named_in_their_places_and_solved_again_after_a_repair(
     results = served(file.parent)
     lost = [at for at, result in enumerate(results["a"]) if result != EXPECTED["a"][at]]
     assert 50 in lost and len(lost) < 30 and results | {"a": EXPECTED["a"]} == EXPECTED
-    assert results["a"][50] == Failure("a 10", losses.UNREADABLE_RESULT)
+    assert results["a"][50] == Failure("a 10", damage.UNREADABLE_RESULT)
     damaged = file.read_bytes()
     assert main(["check", str(file.parent)]) == 1
     assert f"{len(lost)} results ({lost[0]} to {lost[-1]}) cannot be read" in capsys.readouterr().out
@@ -203,10 +204,10 @@ def test_lost_results_are_named_in_their_places_and_solved_again_after_a_repair(
 
 def test_a_lost_item_fails_alone_and_is_named(file, capsys):
     flip(file, place_in(file, "items", 2, 7) + 100)
-    for error in (losses.UNREADABLE_ITEM, losses.LOST_ITEM):
+    for error in (damage.UNREADABLE_ITEM, damage.LOST_ITEM):
         expected = [Failure("item 7", error) if at % 40 == 7 else each for at, each in enumerate(EXPECTED["b"])]
         assert served(file.parent) == EXPECTED | {"b": expected}
-        assert main(["check", str(file.parent), "--repair"]) == (error == losses.UNREADABLE_ITEM)
+        assert main(["check", str(file.parent), "--repair"]) == (error == damage.UNREADABLE_ITEM)
     assert "has lost 1 item (7)" in capsys.readouterr().out
 
 
@@ -215,15 +216,28 @@ def test_a_sound_row_in_another_place_is_not_taken(file):
         query = "REPLACE INTO results SELECT ?, checksum, message FROM results WHERE place = ?"
         db.executemany(query, [(tables.place_of(*place), tables.place_of(1, 0)) for place in ((1, 1), (2, 0))])
     results = served(file.parent)
-    assert results["a"][1].error == results["b"][0].error == losses.UNREADABLE_RESULT
+    assert results["a"][1].error == results["b"][0].error == damage.UNREADABLE_RESULT
 
 
-@pytest.mark.parametrize("page", range(6))
-def test_no_header_or_root_is_needed_for_a_repair(file, page):
+@pytest.mark.parametrize("page", [0, 1, 2, 3, 5])
+def test_a_repair_needs_neither_the_header_nor_the_root_of_any_table_but_the_items(file, page):
     zero_page_at(file, page * PAGE_SIZE)
     findings = check_state(file.parent, repair=True)
     assert findings and all(finding.repaired for finding in findings)
     assert served(file.parent) == EXPECTED
+
+
+def test_losing_the_root_of_the_items_names_each_job_and_keeps_the_damaged_file(file):
+    zero_page_at(file, 4 * PAGE_SIZE)
+    damaged = file.read_bytes()
+    findings = check_state(file.parent, repair=True)
+    assert sum("has lost 40 items (0 to 39)" in finding.message for finding in findings) == len(EXPECTED)
+    assert file.with_name("jobs-damaged-1.sqlite").read_bytes() == damaged
+
+
+def test_losing_both_lists_of_jobs_is_reported(file):
+    overwrite(file, 2 * PAGE_SIZE, bytes(2 * PAGE_SIZE))
+    assert any("whole jobs may be lost" in finding.message for finding in check_state(file.parent, repair=True))
 
 
 def test_a_cancelled_job_gets_back_its_results_and_no_more(file):
@@ -274,14 +288,20 @@ def test_a_state_in_use_is_not_checked(file, capsys):
     assert "another server" in capsys.readouterr().err
 
 
-def test_salvage_reads_what_sqlite_reads(file):
+@pytest.mark.parametrize("is_header_lost", [False, True])
+def test_salvage_reads_every_row(file, is_header_lost):
+    expected = []
     with closing(sqlite3.connect(file)) as db:
-        rows = [(table, *row) for table in tables.TABLES for row in db.execute(f"SELECT * FROM {table}")]
-    expected = [(table, *divmod(place, tables.PLACES_A_JOB), message) for table, place, _, message in rows]
-    assert sorted(salvage.sound_rows(file)) == sorted(expected)
+        for table in (tables.JOBS, tables.ITEMS, tables.RESULTS):
+            for place, _, message in db.execute(f"SELECT * FROM {table}"):
+                expected.append((table, *divmod(place, tables.PLACES_PER_JOB), message))
+    if is_header_lost:
+        zero_page_at(file, 0)
+    assert sorted(Salvage(file).rows()) == sorted(expected)
+    assert not list(file.parent.glob("*.copy*"))
 
 
-@pytest.mark.parametrize("step", ["sound_rows", "survey", "_sync_folder"])
+@pytest.mark.parametrize("step", ["Salvage", "find_missing", "_sync_folder"])
 def test_the_first_release_s_database_opens_whole_though_the_upgrade_was_killed(tmp_path, step):
     file = shutil.copyfile(FOLDER / "jobs.sqlite", tmp_path / "jobs.sqlite")
     with closing(sqlite3.connect(file)) as db:
@@ -322,6 +342,17 @@ def test_a_damaged_database_of_the_first_release_keeps_its_sound_rows(tmp_path):
     with closing(Store(tmp_path)) as store:
         assert [job.done for job in asyncio.run(store.running())] == [3]
     assert (tmp_path / "jobs-damaged-1.sqlite").exists()
+
+
+@pytest.mark.parametrize("page", range(15))
+def test_no_lost_page_of_the_first_releases_database_gives_another_result_or_goes_unreported(tmp_path, page):
+    file = shutil.copyfile(FOLDER / "jobs.sqlite", tmp_path / "jobs.sqlite")
+    whole = set(Salvage(file).rows())
+    overwrite(file, page * 4_096, bytes(4_096))
+    salvaged = set(Salvage(file).rows())
+    assert salvaged <= whole
+    findings = check_state(tmp_path, repair=True)
+    assert salvaged == whole or any("lost" in each.message or "lacks" in each.message for each in findings)
 
 
 def on_a_full_disk(state):

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from gensearch.priors.models import find_model
+from gensearch.models import find_model
 from gensearch_core.errors import InputError
 from gensearch_core.solution import Failure
 from gensearch_core.spec import SearchSpec

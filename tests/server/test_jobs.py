@@ -30,7 +30,7 @@ from tests.server.examples import TINY, assert_same_solution, ring
 from tests.server.process import eventually
 
 ITEM = encode_item(ring())
-PLAN = pb.JobPlan(specs=[{"settings": TINY}])
+PLAN = pb.JobPlan(model="mnist", specs=[{"settings": TINY}])
 
 
 @pytest.fixture
@@ -55,11 +55,11 @@ def rows(server, table):
 def test_every_spec_and_seed_gives_the_local_result(jobs):
     items = [replace(ring(0), frame=Frame(320, 200)), Failure("blank", "blank.png: is blank"), ring(1)]
     specs = [SearchSpec(**TINY), SearchSpec(**TINY, fitness="count")]
-    job = jobs.submit(items, presets=specs, seeds=[3, 2**63 - 1])
+    job = jobs.submit(items, "mnist", presets=specs, seeds=[3, 2**63 - 1])
     results = list(jobs.fetch(job.id, wait=True))
     assert job.runs == tuple((spec, seed) for spec in specs for seed in (3, 2**63 - 1))
     local = Solver(device="cpu")
-    expected = [each for spec, seed in job.runs for each in local.solve_set(items, preset=spec, seed=seed)]
+    expected = [each for spec, seed in job.runs for each in local.solve_set(items, "mnist", preset=spec, seed=seed)]
     for result, wanted in zip(results, expected, strict=True):
         if isinstance(wanted, Failure):
             assert result == wanted
@@ -72,18 +72,31 @@ def test_every_spec_and_seed_gives_the_local_result(jobs):
 
 
 def test_a_key_gives_the_same_job_again_and_no_other(jobs, server):
-    job = jobs.submit([ring()], key="'; --", **TINY)
-    assert jobs.submit([ring()], key="'; --", **TINY).id == job.id
+    job = jobs.submit([ring()], "mnist", key="'; --", **TINY)
+    assert jobs.submit([ring()], "mnist", key="'; --", **TINY).id == job.id
     for items, seeds in (([ring(1)], [0]), ([ring()], [1])):
         with pytest.raises(KeyTakenError, match=job.id):
-            jobs.submit(items, seeds=seeds, key="'; --", **TINY)
+            jobs.submit(items, "mnist", seeds=seeds, key="'; --", **TINY)
     assert rows(server, "items") == 1
     jobs.delete(job.id)
-    assert jobs.submit([ring(1)], key="'; --", **TINY).id != job.id
+    assert jobs.submit([ring(1)], "mnist", key="'; --", **TINY).id != job.id
+
+
+def test_the_same_submission_without_a_key_is_the_same_job_by_grpc_and_by_the_client(server, stub, jobs):
+    request = pb.SubmitJobRequest(plan=PLAN, items=[ITEM], last=True)
+    job_id = stub.SubmitJob(iter([request])).id
+    assert stub.SubmitJob(iter([request])).id == job_id
+    assert jobs.submit([ring()], "mnist", **TINY).id == job_id
+    others = [
+        jobs.submit([ring()], "mnist", key="again", **TINY),
+        jobs.submit([ring()], "mnist", seeds=[1], **TINY),
+        jobs.submit([replace(ring(), true_name="another truth")], "mnist", **TINY),
+    ]
+    assert len({job_id, *(job.id for job in others)}) == 4 == rows(server, "items")
 
 
 def test_a_running_job_can_be_fetched_cancelled_and_deleted(jobs, server):
-    job = jobs.submit(map(ring, range(100)), seeds=range(1_000), **TINY)
+    job = jobs.submit(map(ring, range(100)), "mnist", seeds=range(1_000), **TINY)
     eventually(lambda: jobs.get(job.id).done)
     assert next(jobs.fetch(job.id)).name == "ring 0"
     cancelled = jobs.cancel(job.id)
@@ -97,7 +110,7 @@ def test_a_running_job_can_be_fetched_cancelled_and_deleted(jobs, server):
 
 
 def test_jobs_and_results_come_in_pages(stub, jobs):
-    ids = [stub.SubmitJob(iter([pb.SubmitJobRequest(plan=PLAN, items=[ITEM] * 3, last=True)])).id for _ in range(3)]
+    ids = [stub.SubmitJob(iter([pb.SubmitJobRequest(plan=PLAN, items=[ITEM] * n, last=True)])).id for n in (3, 2, 1)]
     first = stub.ListJobs(pb.ListJobsRequest(page_size=2))
     second = stub.ListJobs(pb.ListJobsRequest(page_size=2, page_token=first.next_page_token))
     assert ([job.id for job in (*first.jobs, *second.jobs)], second.next_page_token) == (ids[::-1], "")
@@ -109,7 +122,9 @@ def test_jobs_and_results_come_in_pages(stub, jobs):
 
 @pytest.mark.parametrize("populations", [[], [0]])
 def test_a_readable_result_is_the_packed_one_drawn_and_no_worker_is_told_its_name_or_truth(stub, jobs, populations):
-    job = jobs.submit([ring(0), Failure("blank", "is blank"), ring(1)], seeds=[0, 1], populations=populations, **TINY)
+    job = jobs.submit(
+        [ring(0), Failure("blank", "is blank"), ring(1)], "mnist", seeds=[0, 1], populations=populations, **TINY
+    )
     expected, told = list(jobs.fetch(job.id, wait=True)), []
     page = stub.FetchJob(pb.FetchJobRequest(id=job.id))
     for number, (result, wanted) in enumerate(zip(page.results, expected, strict=True)):
@@ -191,7 +206,7 @@ def test_the_command_line_takes_a_job_from_submission_to_deletion(server, jobs, 
 
 def test_names_neither_leave_the_folder_nor_become_formulas(server, jobs, tmp_path):
     names = ["../../../outside", "=1+1"]
-    job = jobs.submit([replace(ring(), name=name) for name in names], name=names[0], key=names[0], **TINY)
+    job = jobs.submit([replace(ring(), name=name) for name in names], "mnist", name=names[0], key=names[0], **TINY)
     out = tmp_path / "a" / "b" / "out"
     assert main(["jobs", "fetch", job.id, "--wait", f"--out={out}", f"--server={server.address}"]) == 0
     assert all(out in path.parents for path in tmp_path.rglob("*") if path.is_file())

@@ -1,7 +1,9 @@
-"""The server's page, in a real browser."""
+"""The server's page, in Chromium."""
 
 import json
+from dataclasses import replace
 
+import numpy as np
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
@@ -9,11 +11,31 @@ from playwright.sync_api import expect
 from gensearch import samples
 from gensearch_client import Client
 from gensearch_core.iou import overlap
+from gensearch_core.making import noise_dots
+from gensearch_core.reading import read
+from gensearch_core.results import describe
+from gensearch_core.spec import PRESETS
 from tests.server.examples import TOKEN
-from tests.server.test_http import ITEM, PNG
+from tests.server.paging import (
+    SIDEWAYS_PHONE,
+    UPRIGHT_PHONE,
+    downloaded_result,
+    opened,
+    pick,
+    picture_of,
+    png_of,
+    upload,
+    wait_for_the_end,
+)
 from tests.study.browsing import chromium
 
-expect.set_options(timeout=60_000)
+SEVEN = samples("mnist")[0]
+BOOT = samples("fashion")[0]
+DROP = """([bytes, name]) => {
+    const dataTransfer = new DataTransfer();
+    dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
+    document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -24,94 +46,199 @@ def browser():
 
 @pytest.fixture
 def page(browser, server):
-    """On a phone. Afterwards, it must have had no fault, and asked nothing of another host."""
-    page, faults, asked = browser.new_page(viewport={"width": 360, "height": 700}), [], []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("request", lambda request: asked.append(request.url))
-    page.goto(server.http_address())
-    page.wait_for_selector("#model option", state="attached")
-    yield page
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    assert not faults and all(url.startswith((server.http_address(), "blob:", "data:")) for url in asked)
-    page.close()
+    with opened(browser, server) as page:
+        yield page
 
 
-def upload(page, field, name, content):
-    page.set_input_files(field, {"name": name, "mimeType": "image/png", "buffer": content})
-
-
-def test_by_keyboard_an_example_is_solved_stepped_through_and_downloaded(page, server):
-    item = samples("fashion")[0]
+@pytest.fixture
+def client(server):
     with Client(server.address) as client:
-        expected = client.solve(item, "fashion")
+        yield client
+
+
+def as_the_command_prints(solution):
+    return json.loads(json.dumps(describe(solution)))
+
+
+def assert_same_result(saved, printed):
+    assert list(saved) == list(printed)
+    assert saved | {"seconds": 0} == printed | {"seconds": 0}
+
+
+def test_by_keyboard_an_example_is_solved_stepped_through_and_downloaded(page, client):
+    expected = client.solve(BOOT)
     for key in ("Tab", "Tab", "Tab", "Enter"):
         page.keyboard.press(key)
-    expect(page.locator("#place")).to_contain_text("The answer")
-    expect(page.locator("#verdict")).to_contain_text(expected.label_name)
-    assert page.locator("#classes li > :first-child").all_inner_texts() == [name for name, p in expected.top if p]
-    assert page.inner_text("#iou") == f"{overlap(expected.best.covered, item.true_dots).iou_dots:.2f}"
-    final = page.evaluate("sky.toDataURL()")
+    wait_for_the_end(page)
+    assert page.inner_text("#verdict") == f"Found: {expected.label_name}"
+    assert page.inner_text("#searched") == (
+        "Auto chose to look for clothes (fashion), with the default effort. The true answer is Ankle boot."
+    )
+    assert page.input_value("#model") == "auto"
+    assert page.inner_text("#iou") == f"{overlap(expected.best.covered, BOOT.true_dots).iou_dots:.2f}"
+    assert_same_result(downloaded_result(page), as_the_command_prints(expected))
+
+    final_picture = page.evaluate("sky.toDataURL()")
     page.press("#step", "Home")
     page.press("#forward", "Enter")
-    expect(page.locator("#place")).to_contain_text("Generation 1:")
-    assert page.inner_text("#iou") == f"{overlap(expected.history[1].best.covered, item.true_dots).iou_dots:.2f}"
-    assert page.evaluate("sky.toDataURL()") != final
-    with page.expect_download() as result:
-        page.press("#save-json", "Enter")
-    saved = json.loads(result.value.path().read_text())
-    assert (saved["confidence"], len(saved["history"])) == (expected.confidence, len(expected.history))
+    second = expected.history[1]
+    expect(page.locator("#caption")).to_contain_text("Generation 1:")
+    assert page.inner_text("#iou") == f"{overlap(second.best.covered, BOOT.true_dots).iou_dots:.2f}"
+    assert page.locator("#rivals li").all_inner_texts() == list(second.leader_names[1:5])
+    assert page.evaluate("sky.toDataURL()") != final_picture
     with page.expect_download() as picture:
         page.press("#save-png", "Enter")
     with Image.open(picture.value.path()) as image:
         assert image.size == (960, 960)
 
 
-def test_a_dropped_picture_is_solved_and_compared_with_a_drawing(page, server):
-    with Client(server.address) as client:
-        expected = client.solve(ITEM)
-    drop = """([bytes, name]) => { const dataTransfer = new DataTransfer();
-        dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
-        document.body.dispatchEvent(new DragEvent('drop', { dataTransfer, bubbles: true, cancelable: true })) }"""
-    page.evaluate(drop, [list(PNG), "<b>mine</b>.png"])
-    expect(page.locator("#verdict")).to_have_text(f"Found: {expected.label_name}")
-    assert page.inner_text("#name").startswith("<b>mine</b>.png") and page.inner_text("#iou") == ""
-    Image.fromarray(expected.best.outline).save(drawing := server.log.with_name("drawing.png"))
-    page.set_input_files("#drawing", drawing)
-    expect(page.locator("#iou-meaning")).to_contain_text("your drawing")
-    expect(page.locator("#place")).to_contain_text("The answer")
+def test_a_dropped_picture_is_saved_with_the_dots_of_its_file(page, client, tmp_path):
+    path = tmp_path / "large.png"
+    path.write_bytes(picture_of(SEVEN.dots))
+    with Image.open(path) as picture:
+        picture.resize((480, 480), Image.Resampling.NEAREST).save(path)
+    name = "<b>mine</b>.png"
+    expected = client.solve(replace(read(path), name="<b>mine</b>"))
+    page.evaluate(DROP, [list(path.read_bytes()), name])
+    wait_for_the_end(page)
+    assert page.inner_text("#name").startswith(name)
+    expect(page.locator("#iou")).to_be_hidden()
+    saved = downloaded_result(page)
+    assert_same_result(saved, as_the_command_prints(expected))
+    assert np.max(saved["file_dots"]) > 400
+
+
+def test_the_percentage_is_the_confidence_and_not_the_share_of_the_vote(page):
+    page.select_option("#model", "mnist")
+    pick(page, "clothes")
+    wait_for_the_end(page)
+    saved = downloaded_result(page)
+    assert (saved["model"], saved["verdict"], saved["correct"]) == ("mnist", "unknown", False)
+    shown = f"{saved['confidence']:.0%}" if saved["confidence"] >= 0.01 else "<1%"
+    assert page.inner_text("#verdict") == "Unknown"
+    assert page.inner_text("#meaning").endswith(f"{saved['label_name']}, with a confidence of {shown}.")
+    assert page.locator("#chances li > :first-child").first.inner_text() == "something else"
+    assert page.inner_text("#caption").startswith("The best guess")
+
+
+def test_only_noise_is_given_no_answer(page):
+    upload(page, "#file", "noise.png", picture_of(noise_dots(0.003, np.random.default_rng(1))))
+    wait_for_the_end(page)
+    assert page.inner_text("#verdict") == "Only noise"
+    assert page.inner_text("#caption").startswith("No outline stands out")
+    assert page.locator("#chances li > :first-child").first.inner_text() == "no object"
+    expect(page.locator("#rivals")).to_be_hidden()
+
+
+def test_a_plug_in_shows_no_confidence(page):
+    page.select_option("#preset", "fast")
+    page.select_option("#model", "shapes")
+    pick(page, "digit")
+    wait_for_the_end(page)
+    saved = downloaded_result(page)
+    assert (saved["confidence"], saved["verdict"]) == (None, None)
+    assert page.inner_text("#verdict") == f"Best guess: {saved['label_name']}"
+    assert "%" not in page.inner_text("#answer")
+    assert page.inner_text("#chances-title") == "Shares of the vote"
+
+
+def test_every_effort_is_explained(page):
+    for preset in PRESETS:
+        page.select_option("#preset", preset)
+        assert f"The {preset} effort" in page.inner_text("#preset-hint")
+
+
+def test_a_drawing_is_compared_as_a_picture_or_an_svg_and_a_bad_one_costs_nothing(page, client):
+    expected = client.solve(SEVEN)
+    pick(page, "digit")
+    wait_for_the_end(page)
+    upload(page, "#drawing", "same.png", png_of(expected.best.outline))
+    expect(page.locator("#iou-title")).to_contain_text("same.png")
+    wait_for_the_end(page)
     assert page.inner_text("#iou") == "1.00"
 
+    line = b'<polyline points="40.5,45.5 115.5,45.5" stroke="black" fill="none"/>'
+    upload(
+        page, "#drawing", "bar.svg", b'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 160 160">%s</svg>' % line
+    )
+    expect(page.locator("#iou-title")).to_contain_text("bar.svg")
+    wait_for_the_end(page)
+    iou = f"{client.compare(SEVEN, expected, [[(40, 45), (115, 45)]]).iou_dots:.2f}"
+    assert page.inner_text("#iou") == iou != "0.00"
 
-def test_errors_are_plain_sentences(page):
-    upload(page, "#file", "notes.png", b"words")
-    expect(page.locator("#error")).to_contain_text("This file is not a PNG")
-    upload(page, "#file", "huge.png", bytes(5 * 2**20))
-    expect(page.locator("#error")).to_contain_text("larger than 4 MiB")
+    for name, content, cause in [
+        ("blank.png", png_of(np.zeros((160, 160), np.uint8)), "has no line"),
+        ("notes.png", b"words", "is not a PNG"),
+        ("cut.svg", b"<svg", "is not"),
+    ]:
+        page.locator("footer").scroll_into_view_if_needed()
+        upload(page, "#drawing", name, content)
+        expect(page.locator("#error")).to_contain_text(f"{name} {cause}")
+        expect(page.locator("#error")).to_be_in_viewport()
+        assert page.inner_text("#iou") == iou
+
+
+def test_a_refusal_names_the_file_and_no_flag(page):
+    for name, content, words in [
+        ("notes.png", b"words", "is not a PNG"),
+        ("huge.png", bytes(5 * 2**20), "is larger than 4 MiB"),
+        ("lines.png", png_of(np.uint8(np.indices((300, 300))[0] % 50 < 3) * 255), "cut the picture down"),
+    ]:
+        upload(page, "#file", name, content)
+        expect(page.locator("#error")).to_contain_text(words)
+        assert page.inner_text("#error").startswith(f"{name} ")
+        assert "--" not in page.inner_text("#error")
+        expect(page.locator("#retry")).to_be_hidden()
+
+
+def test_a_failed_search_keeps_the_last_result_and_can_be_tried_again(page):
+    pick(page, "digit")
+    wait_for_the_end(page)
     page.context.set_offline(True)
-    page.click("#examples button")
-    expect(page.locator("#error")).to_contain_text("The server cannot be reached")
+    pick(page, "clothes")
+    expect(page.locator("#error")).to_contain_text("the server cannot be reached")
+    assert page.inner_text("#verdict") == "Found: 7"
+    assert downloaded_result(page)["name"] == SEVEN.name
+
     page.context.set_offline(False)
-    page.click("#examples button")
-    expect(page.locator("#verdict")).to_contain_text("Found")
-    expect(page.locator("#error")).to_be_hidden()
+    page.click("#retry")
+    expect(page.locator("#verdict")).to_have_text("Found: Ankle boot")
+    expect(page.locator("#problem")).to_be_hidden()
 
 
-def test_the_verdict_and_errors_come_into_view_and_a_bad_drawing_costs_nothing(page):
-    page.click("#examples button")
-    expect(page.locator("#place")).to_contain_text("The answer")
-    expect(page.locator("#verdict")).to_be_in_viewport()
-    page.locator("footer").scroll_into_view_if_needed()
-    upload(page, "#drawing", "notes.png", b"words")
-    expect(page.locator("#error")).to_be_in_viewport()
-    expect(page.locator("#verdict")).to_contain_text("Found")
-    with page.expect_response("**/solve/events") as next_search:
-        page.select_option("#preset", "fast")
-    assert next_search.value.ok
+def test_an_effort_that_a_model_cannot_follow_is_refused_in_the_page_s_words(page):
+    page.select_option("#model", "open")
+    page.select_option("#preset", "paper")
+    pick(page, "object")
+    expect(page.locator("#error")).to_contain_text("this effort does not suit the model open")
+
+
+def test_a_slow_upload_gives_way_to_a_later_choice(page):
+    page.route("**/v1/read", lambda _: None)  # an upload that does not end
+    with page.expect_request("**/v1/read"):
+        upload(page, "#file", "slow.png", picture_of(SEVEN.dots))
+    expect(page.locator("#reading")).to_have_text("Reading slow.png…")
+    with page.expect_event("requestfailed") as cancelled:
+        pick(page, "clothes")
+    assert cancelled.value.url.endswith("/v1/read")
+    wait_for_the_end(page)
+    assert page.inner_text("#name").startswith(BOOT.name)
+    assert page.inner_text("#reading") == ""
+    expect(page.locator("#problem")).to_be_hidden()
+
+
+@pytest.mark.parametrize("screen", [UPRIGHT_PHONE, SIDEWAYS_PHONE], ids=["upright", "sideways"])
+def test_on_a_phone_the_verdict_and_the_picture_are_in_sight(page, screen):
+    page.set_viewport_size(screen)
+    pick(page, "digit")
+    wait_for_the_end(page)
+    for part in ("#verdict", "#meaning", "#sky"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=0.99, timeout=2_000)
 
 
 def test_stopping_by_keyboard_keeps_the_focus(page):
     page.route("**/solve/events", lambda _: None)  # a search that never answers
-    page.click("#examples button")
+    pick(page, "digit")
     page.press("#stop", "Enter")
     expect(page.locator("#verdict")).to_have_text("Stopped")
     expect(page.locator("#step")).to_be_focused()
@@ -127,5 +254,5 @@ def test_it_asks_for_the_token(browser, guarded):
         page.fill("#token", TOKEN)
         page.press("#token", "Enter")
         expect(page.locator("#unlock")).to_be_hidden()
-        page.click("#examples button")
+        pick(page, "digit")
         expect(page.locator("#save-json")).to_be_visible()

@@ -3,7 +3,6 @@
 import re
 import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
@@ -30,8 +29,8 @@ from tests.server.process import eventually
 from tests.server.scenarios import crowd, refusals
 
 STIMULUS = encode_stimulus(ring())
-SEARCH = pb.Search(settings=pb.Settings(**TINY))
-ENDLESS = pb.Search(settings=pb.Settings(population=2_000, generations=1_000))
+SEARCH = pb.Search(model="mnist", settings=pb.Settings(**TINY))
+ENDLESS = pb.Search(model="mnist", settings=pb.Settings(population=2_000, generations=1_000))
 UNKNOWN_FIELD = b"\xb8\x3e\x01"  # number 999
 ONE_DOT = {"dots": [{"x": 5, "y": 5}]}
 
@@ -55,13 +54,7 @@ def picture_of(dots):
 
 
 def is_working(server):
-    def seconds():
-        return sum(worker.cpu_times().user for worker in workers)
-
-    workers = server.workers()
-    before = seconds()
-    time.sleep(1)
-    return seconds() - before > 0.08
+    return server.cores_searching(seconds=1) > 0.05
 
 
 def test_solve_streams_readable_generations_with_their_overlap(stub, server):
@@ -69,7 +62,7 @@ def test_solve_streams_readable_generations_with_their_overlap(stub, server):
     reference = pb.Drawing(strokes=pb.Strokes(polylines=[pb.Polyline(points=encode_points(stroke))]))
     *steps, last = stub.Solve(pb.SolveRequest(stimulus=STIMULUS, search=SEARCH, reference=reference))
     with Client(server.address) as client:
-        expected = client.solve(ring(), reference=[stroke], **TINY)
+        expected = client.solve(ring(), "mnist", reference=[stroke], **TINY)
     assert [step.generation.number for step in steps] == [0, 1, 2]
     assert [step.generation.overlap.iou_dots for step in steps] == [g.overlap.iou_dots for g in expected.history]
     assert (last.solution.label_name, last.solution.settings.population) == (expected.label_name, 16)
@@ -99,11 +92,14 @@ def test_a_bad_stimulus_fails_alone_in_its_set(stub):
 
 
 def test_a_sets_readable_solution_is_the_packed_one_drawn(stub, server):
-    stimulus, search = encode_stimulus(ring()), pb.Search(settings=pb.Settings(**TINY, populations=[1]), seed=3)
+    stimulus, search = (
+        encode_stimulus(ring()),
+        pb.Search(model="mnist", settings=pb.Settings(**TINY, populations=[1]), seed=3),
+    )
     stimulus.name = ring().name
     (reply,) = stub.SolveSet(iter([pb.SolveSetRequest(search=search, stimuli=[stimulus])]))
     with Client(server.address) as client:
-        solution = client.solve(replace(ring(), true_dots=None), seed=3, populations=[1], **TINY)
+        solution = client.solve(replace(ring(), true_dots=None), "mnist", seed=3, populations=[1], **TINY)
     expected = readable.encode_solution(solution, with_populations=True)
     expected.seconds = reply.solution.seconds
     assert reply.solution == expected
@@ -164,7 +160,7 @@ def test_a_call_that_ends_early_frees_its_worker(stub, server, ending):
         call = stub.Solve(request, timeout=4)
         assert call.code() is grpc.StatusCode.DEADLINE_EXCEEDED
     elif ending == "client's stream closed":
-        with closing(Client(server.address).stream(ring(), population=2_000, generations=1_000)) as stream:
+        with closing(Client(server.address).stream(ring(), "mnist", population=2_000, generations=1_000)) as stream:
             next(stream)
     else:
         whole_set = iter([pb.SolveSetRequest(search=ENDLESS, stimuli=[STIMULUS] * 2)])
@@ -200,7 +196,7 @@ def test_a_call_is_logged_and_counted_under_its_request_id(stub, server):
 
 
 def test_a_client_that_never_reads_holds_up_nobody(stub, server):
-    search = pb.Search(settings=pb.Settings(population=32, generations=100, alternatives=9), packed=True)
+    search = pb.Search(model="mnist", settings=pb.Settings(population=32, generations=100, alternatives=9), packed=True)
     options = [*CLIENT_OPTIONS, ("grpc.http2.bdp_probe", 0)]
     with grpc.insecure_channel(server.address, options) as stalled:
         solved = server.metric('gensearch_searches_total{outcome="solved"}')
@@ -227,8 +223,8 @@ def test_too_many_sets_are_refused_and_the_client_waits_its_turn(stub, server, c
         try:
             assert all(call.initial_metadata() for call in calls)
             with pytest.raises(BusyError, match="64 sets"):
-                list(hasty.solve_set([ring()], **TINY))
-            waiting = thread.submit(list, patient.solve_set([ring()], **TINY))
+                list(hasty.solve_set([ring()], "mnist", **TINY))
+            waiting = thread.submit(list, patient.solve_set([ring()], "mnist", **TINY))
             eventually(lambda: "trying again" in caplog.text)
         finally:
             over.set()
@@ -243,13 +239,24 @@ def test_64_clients_at_once_each_on_a_connection_of_its_own(server):
 
 def test_a_single_request_is_answered_before_any_search_of_a_job_that_fills_every_worker(server):
     with Client(server.address) as client:
-        job = client.jobs.submit(map(ring, range(100)), population=200, generations=1_000, warm_start=0)
+        job = client.jobs.submit(map(ring, range(100)), "mnist", population=200, generations=1_000, warm_start=0)
         try:
             eventually(lambda: server.metric("gensearch_searches_waiting"))
-            assert len(client.solve(ring(), **TINY).history) == 3
+            assert len(client.solve(ring(), "mnist", **TINY).history) == 3
             assert client.jobs.get(job.id).done == 0
         finally:
             client.jobs.delete(job.id)
+
+
+def test_a_plug_in_that_is_stuck_in_native_code_holds_up_nobody_and_is_stopped_by_a_cancel(stub, server):
+    search = pb.Search(model="mnist", settings=pb.Settings(method="stuck"))
+    calls = [stub.Solve(pb.SolveRequest(stimulus=STIMULUS, search=search)) for _ in range(2)]  # one for each worker
+    eventually(lambda: is_working(server))
+    with Client(server.address, patience=0) as client:
+        assert client.solve(ring(), "mnist").history
+    for call in calls:
+        assert call.cancel()
+    eventually(lambda: not is_working(server), seconds=20)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="caps another process's memory")

@@ -18,9 +18,9 @@ STAND_IN = """
 import os, pathlib, subprocess, sys, time
 from gensearch_server.cleaner import mark_of
 from gensearch_server.state import claimed_state
-from gensearch_server.stopping import Stopping
+from gensearch_server.stopping import StopSignals
 
-with Stopping() as signals, claimed_state(pathlib.Path(sys.argv[1])) as scratch:
+with StopSignals() as signals, claimed_state(pathlib.Path(sys.argv[1])) as scratch:
     subprocess.Popen(["sleep", "600"], env=os.environ | mark_of(scratch), start_new_session=True)
     if "drain" in sys.argv:
         signals.drain_with(lambda is_hurried: os.write(1, b"%d\\n" % is_hurried), 600)

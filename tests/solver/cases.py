@@ -6,13 +6,13 @@ import numpy as np
 import torch
 
 from gensearch import Pose, make_constellation
-from gensearch.dots.layout import Layout
 from gensearch.dots.scene import Scene
+from gensearch.dots.search import Search, find_cues
 from gensearch.fitness import find_fitness
 from gensearch.methods.space import SearchSpace
+from gensearch.pose.genes import MovingPose
 from gensearch.priors.dcgan import Dcgan
-from gensearch.priors.outlined import OutlinedPrior
-from gensearch.priors.pose_genes import poses_of
+from gensearch.priors.images import ImageGuide, ImagePrior, outline_targets
 from gensearch_core.pose import USUAL_POSE
 from gensearch_core.solution import Generation
 from gensearch_core.spec import resolve_spec
@@ -23,12 +23,14 @@ CPU = torch.device("cpu")
 
 @cache
 def outlined(model="mnist", kind="conditional", device=CPU):
-    return OutlinedPrior(Dcgan(load_model(model), kind, device), device, is_stored=True)
+    return ImagePrior(Dcgan(load_model(model), kind, device), device, is_stored=True)
 
 
-def space_of(prior, scene):
+def space_of(prior, scene, guides=None):
     keys = torch.full([len(scene.layouts)], 7, device=scene.device)
-    return SearchSpace(prior, find_fitness(scene.spec.fitness), scene, keys)
+    dot_places = torch.arange(scene.width, device=scene.device).repeat(len(keys), 1)
+    guides = guides or [ImageGuide(None, None, None)] * len(keys)
+    return SearchSpace(prior, find_fitness(scene.spec.fitness), scene, guides, keys, dot_places)
 
 
 def latents(count, genes=64, seed=0):
@@ -37,7 +39,7 @@ def latents(count, genes=64, seed=0):
 
 def generated(model, count, seed=0):
     """By the GAN, whose images look real and are not among those that today's generators remember."""
-    return outlined(f"{model}@0.1.0").draw(latents(count, seed=seed)[None])[0]
+    return outlined(f"{model}-gan").draw(latents(count, seed=seed)[None])[0]
 
 
 def awkward_images():
@@ -64,20 +66,21 @@ def constellations(count, model="mnist", level=11, noise=0.002, seed=1, pose=USU
 
 def scene_of(dot_lists, device=CPU, preset="default", **settings):
     spec = resolve_spec(preset, **settings)
-    layouts = [Layout.of(np.int32(dots)[np.lexsort(np.transpose(dots))], spec) for dots in dot_lists]
-    return Scene(layouts, spec, device, max(map(len, dot_lists)))
+    searches = [Search(None, np.int32(dots), 0) for dots in dot_lists]
+    find_cues(searches, spec, CPU)
+    return Scene([search.cues.layout for search in searches], spec, device, max(map(len, dot_lists)))
 
 
 def random_poses(*shape, seed=0):
     """Out to the limits, with the usual pose last."""
-    poses = poses_of(2 * latents(np.prod(shape), 4, seed)).view(*shape, 4)
+    poses = MovingPose().poses(2 * latents(np.prod(shape), 4, seed)).view(*shape, 4)
     poses[-1, -1] = torch.tensor(Pose())
     return poses
 
 
 def assert_twin_agrees(twin, images, canny=(40, 120), device=CPU):
     """The contract of the twins: equal outlines, poses, distances, lengths and walks, for two searches at once."""
-    from gensearch.outlines import opencv
+    from gensearch.kernels.outlines import opencv
 
     edges = [[0, 0], [159, 159], [0, 159], [159, 0], [31, 80], [32, 80], [7, 3], [153, 70]]
     dot_lists = [[*constellations(1, noise=0.004)[0].dots.tolist(), *edges], edges]
@@ -86,8 +89,8 @@ def assert_twin_agrees(twin, images, canny=(40, 120), device=CPU):
     assert torch.equal(planes.cpu(), opencv.trace(images, canny))
     poses = random_poses(*planes.shape[:2])
     assert torch.equal(twin.move(planes, poses.to(device)).cpu(), opencv.move(planes.cpu(), poses))
-    measured = twin.measure(planes, scene_of(dot_lists, device).targets(with_walk=True))
-    expected = opencv.measure(planes.cpu(), scene_of(dot_lists).targets(with_walk=True))
+    measured = twin.measure(planes, outline_targets(scene_of(dot_lists, device), with_walk=True))
+    expected = opencv.measure(planes.cpu(), outline_targets(scene_of(dot_lists), with_walk=True))
     for name, got, wanted in zip(expected._fields, measured, expected, strict=True):
         assert torch.equal(got.cpu(), wanted), name
     return expected

@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from gensearch import Constellation
 from gensearch.fitness import FITNESSES
 from gensearch.methods import METHODS
-from gensearch.priors.pose_genes import LEAST, MOST
 from gensearch_core.constellation import CANVAS, Frame
 from gensearch_core.results import describe
 from gensearch_core.setting_values import LARGEST_GENE
@@ -19,6 +18,7 @@ from gensearch_core.spec import SETTINGS
 from tests.solver.cases import constellations
 
 # The time that a search takes grows with these, so they stay near the lower end of their range.
+LEAST, MOST = (-80, -80, 0.4, -180), (80, 80, 1.4, 180)
 COSTLY = {"population": 9, "generations": 4, "warm_start": 2, "gradient_steps": 3}
 WEIGHTS = (0, 5e-324, 1e-320, 1e-200, 1, 1e308, sys.float_info.max)
 GENES = (0, 5e-324, 1, -1, LARGEST_GENE - 1, 1 - LARGEST_GENE)
@@ -97,7 +97,11 @@ def assert_in_range(solution):
     json.dumps(describe(solution), allow_nan=False)
     chances = np.array(answer.class_probabilities)
     assert (chances >= 0).all() and abs(chances.sum() - 1) < 1e-6 and chances[answer.label] == chances.max()
-    assert 0 <= answer.confidence <= 1 and 0 <= answer.noise <= 1 and answer.level >= 1
+    belief = [answer.confidence, answer.something_else, answer.nothing]
+    assert min(belief) >= 0 and sum(belief) <= 1 + 1e-9 and (answer.verdict == "found") == (answer.confidence > 0.5)
+    assert solution.top[0] == (solution.label_name, answer.confidence)
+    assert sum(chance for _, chance in solution.top) <= 1 + 1e-9
+    assert 0 <= answer.noise <= 1 and answer.level >= 1
     assert 0 <= answer.converged_at < len(history) <= spec.generations + 1
     assert 0 <= (answer.decision_time or 0) <= len(history)
     if spec.classes:

@@ -7,7 +7,7 @@ import json
 import numba
 from llvmlite import binding
 
-from gensearch.outlines import cpu_canny
+from gensearch.kernels.outlines import cpu_canny
 
 ROW, IMAGE = numba.int16[::1], numba.uint8[:, ::1]
 PARTS = {

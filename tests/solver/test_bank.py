@@ -5,13 +5,13 @@ import pytest
 import torch
 
 from gensearch.fitness.likelihood import nearness
-from gensearch.outlines.geometry import pack
-from gensearch.priors import bank, bank_store
-from gensearch.priors.sketches import sketch, sketch_weights, weighted_sums
+from gensearch.kernels.outlines.geometry import pack
+from gensearch.warm_start import bank, bank_store
+from gensearch.warm_start.sketches import sketch, sketch_weights, weighted_sums
 from gensearch_core.outline import outline_of, squared_distances
 from gensearch_core.spec import SearchSpec
 from gensearch_models.model import load_model
-from tests.solver.cases import constellations, generated, outlined, scene_of
+from tests.solver.cases import constellations, generated, outlined, scene_of, space_of
 
 
 def test_a_sketch_agrees_with_plain_numpy():
@@ -37,7 +37,8 @@ def chosen(tmp_path, monkeypatch):
 
     def choose(**settings):
         monkeypatch.setattr(bank_store, "_banks", OrderedDict())
-        return outlined().promising(scene_of([constellations(1)[0].dots], warm_start=1500, **settings), 40, None)
+        scene = scene_of([constellations(1)[0].dots], warm_start=1500, pose="fixed", **settings)
+        return space_of(outlined(), scene).first_latents(40)
 
     return choose
 
@@ -89,8 +90,7 @@ def test_with_islands_no_class_takes_every_place(chosen):
 
 
 def test_the_bank_begins_with_the_priors_examples_and_then_varies_them():
-    prior = outlined().prior
-    few = type("Few", (), {"examples": prior.examples[:30], "genes": 64, "class_genes": 10})
-    latents = bank.bank_latents(few, 90)
-    assert torch.equal(latents[:30], few.examples) and torch.equal(latents[60:, :10], few.examples[:, :10])
-    assert (latents[60:] - few.examples)[:, 10:].std() == pytest.approx(bank.VARIATION, rel=0.1)
+    examples = outlined().source.examples[:30]
+    latents = bank.bank_latents(90, 64, 10, examples)
+    assert torch.equal(latents[:30], examples) and torch.equal(latents[60:, :10], examples[:, :10])
+    assert (latents[60:] - examples)[:, 10:].std() == pytest.approx(bank.VARIATION, rel=0.1)

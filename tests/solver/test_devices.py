@@ -4,8 +4,8 @@ import pytest
 import torch
 
 from gensearch import InputError, Solver, devices
-from gensearch.outlines import choosing, opencv
-from gensearch.outlines.agreement import Disagreement
+from gensearch.kernels.outlines import choosing, opencv
+from gensearch.kernels.outlines.agreement import Disagreement
 
 ABSENT = "cuda:99"  # its trial really fails, on any machine
 

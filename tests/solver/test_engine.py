@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 import torch
 
+from gensearch.batching import BATCHING
 from gensearch.dots.search import Search
 from gensearch.engine import Engine, sizing
-from gensearch.priors.outlined import OutlinedPrior
+from gensearch.engine.parts import find_parts
+from gensearch.priors.images import ImagePrior
 from gensearch_core.solution import Answer, Generation
 from gensearch_core.spec import resolve_spec
 from gensearch_models.model import load_model
@@ -30,19 +32,17 @@ def test_a_search_gives_every_generation_and_then_its_answer():
 
 
 def test_searches_with_one_spec_share_a_batch(monkeypatch):
-    shapes, draw = [], OutlinedPrior.draw
+    shapes, draw = [], ImagePrior.draw
     engine = started()
     engine.step()
-    monkeypatch.setattr(
-        OutlinedPrior, "draw", lambda self, latents: shapes.append(latents.shape) or draw(self, latents)
-    )
+    monkeypatch.setattr(ImagePrior, "draw", lambda self, latents: shapes.append(latents.shape) or draw(self, latents))
     engine.step()
-    assert shapes == [(3, 24, 68)]
+    assert shapes == [(3, 24, 64)]
 
 
 @pytest.mark.parametrize("method", ["genetic", "pygad", "gradient"])
 def test_cancelling_one_search_leaves_the_others_as_they_were(method):
-    spec = SMALL.with_settings(method=method, gradient_steps=6)
+    spec = SMALL.with_settings(method=method, gradient_steps=6, pose="free")
     engine = started(spec)
     engine.step()
     engine.cancel(0)
@@ -63,15 +63,8 @@ def test_a_key_can_be_used_again_after_it_was_cancelled():
     assert len(drained(engine)) == 5
 
 
-def test_urgent_searches_go_first():
-    engine = started(keys=[0])
-    engine.step()
-    engine.add("urgent", MODEL, DOTS[1], SMALL, 0, urgent=True)
-    assert [key for key, _ in drained(engine)] == ["urgent"] * 5 + [0] * 4
-
-
 def test_a_cohort_that_raises_fails_alone(monkeypatch):
-    engine, draw = started(keys=[0]), OutlinedPrior.draw
+    engine, draw = started(keys=[0]), ImagePrior.draw
     engine.add("large", MODEL, DOTS[1], SMALL.with_settings(population=50), 0)
 
     def broken(self, latents):
@@ -79,7 +72,7 @@ def test_a_cohort_that_raises_fails_alone(monkeypatch):
             raise ArithmeticError
         return draw(self, latents)
 
-    monkeypatch.setattr(OutlinedPrior, "draw", broken)
+    monkeypatch.setattr(ImagePrior, "draw", broken)
     events = drained(engine)
     assert [type(event) for key, event in events if key == "large"] == [ArithmeticError]
     assert isinstance(events[-1][1], Answer)
@@ -90,7 +83,7 @@ def test_a_cohort_that_raises_fails_alone(monkeypatch):
     "error", [torch.OutOfMemoryError(), MemoryError(), RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED")]
 )
 def test_when_memory_runs_out_the_batch_is_halved_and_nothing_else_changes(monkeypatch, error, calm_calls):
-    expected, draw, sizes = summary(drained(started())), OutlinedPrior.draw, []
+    expected, draw, sizes = summary(drained(started())), ImagePrior.draw, []
 
     def short_of_memory(self, latents):
         sizes.append(len(latents))
@@ -98,23 +91,24 @@ def test_when_memory_runs_out_the_batch_is_halved_and_nothing_else_changes(monke
             raise error
         return draw(self, latents)
 
-    monkeypatch.setattr(OutlinedPrior, "draw", short_of_memory)
+    monkeypatch.setattr(ImagePrior, "draw", short_of_memory)
     assert summary(drained(started())) == expected
     assert sizes == [3] * (calm_calls + 1) + [1] * 12
 
 
 def test_a_search_that_does_not_fit_even_alone_says_so(monkeypatch):
-    monkeypatch.setattr(OutlinedPrior, "draw", lambda *_: torch.empty(2**50))
+    monkeypatch.setattr(ImagePrior, "draw", lambda *_: torch.empty(2**50))
     events = drained(started())
     assert sorted(key for key, _ in events) == [0, 1, 2]
     assert all("memory ran out on cpu for this search alone" in str(error) for _, error in events)
 
 
-def test_cohorts_are_sized_by_their_dots_and_by_the_free_memory():
+def test_cohorts_are_sized_by_their_dots_and_by_the_free_memory(monkeypatch):
     def sizes(counts, **settings):
         searches = [Search(None, np.zeros((count, 2)), 0) for count in counts]
-        return [len(cohort) for cohort in sizing.cohorts_of(searches, 32, resolve_spec(**settings), 64, CPU)]
+        return [len(each) for each in sizing.cohorts_of(searches, find_parts(MODEL, resolve_spec(**settings)), CPU)]
 
+    monkeypatch.setitem(BATCHING, "cpu", BATCHING["cpu"]._replace(searches=32, candidates=10**6))
     assert sizes([80] * 20 + [1_000] + [90] * 20) == [32, 8, 1]
     assert sizes([80] * 6, population=20_000) == [4, 2]
     assert sizes([5_000] * 3, population=20_000) == [1, 1, 1]

@@ -10,22 +10,19 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gensearch import Constellation, InputError, Solver
+from gensearch import Constellation, InputError, SearchSpec, Solver
 from gensearch.engine.parts import find_parts
 from gensearch.fitness.likelihood import FULL, Likelihood, hit_ratios
+from gensearch.kernels.outlines.geometry import FAR
+from gensearch.kernels.outlines.measurement import Measurement
 from gensearch.methods import METHODS
-from gensearch.methods.operators import drift_rate
-from gensearch.outlines.geometry import FAR
-from gensearch.outlines.measurement import Measurement
-from gensearch.priors.models import find_model, genes_of
-from gensearch.procedures import auto
-from gensearch.procedures.bending import Bending
-from gensearch.procedures.procedure import Procedure
-from gensearch.procedures.tracer import Tracer
+from gensearch.methods.genetic import drift_rate
+from gensearch.models import built_in, find_model
+from gensearch.models.shapes import Drawings
 from gensearch_core.limits import MAX_DOTS, MAX_SEED
 from gensearch_core.spec import SETTINGS, resolve_spec
-from gensearch_models.drawings.collection import Collection
-from gensearch_models.drawings.shapes import Shapes, shape_classifier
+from gensearch_models.training.drawings import train_collection
+from gensearch_models.training.recipes import Recipe
 from tests.objects.shapes import DRAWINGS
 from tests.solver.cases import constellations, scene_of
 from tests.solver.extremes import COSTLY, assert_in_range, degenerate, grid, values_of
@@ -33,29 +30,29 @@ from tests.solver.extremes import COSTLY, assert_in_range, degenerate, grid, val
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 EXAMPLES = int(os.environ.get("GENSEARCH_EXAMPLES", "8"))  # for each model and method; more make a sweep
-SMALL = {"population": 6, "generations": 2, "warm_start": 0, "gradient_steps": 2}
+SMALL = {"population": 6, "generations": 2, "warm_start": 0}
 ITEMS, (DIGIT,) = degenerate(), constellations(1)
 solver = Solver("cpu", cores=1)
 
 
 @pytest.fixture(scope="module")
 def models():
-    """The drawings' ranker is untrained, and `auto` falls back on the tracer, since `open` is a download."""
-    shapes = Shapes.of([list(map(np.array, lines)) for lines in DRAWINGS.values()])
-    with torch.random.fork_rng(), pytest.MonkeyPatch.context() as patch:
-        torch.manual_seed(0)
-        patch.setattr(auto, "Open", Tracer)
-        ranker, labels = shape_classifier(len(DRAWINGS), 8), torch.arange(len(DRAWINGS))
-        drawings = Bending(Collection.of("drawings", tuple(DRAWINGS), shapes, labels, ranker))
-        return {"auto": auto.Auto(), "drawings": drawings} | {n: find_model(n) for n in ("mnist", "fashion", "tracer")}
+    """`auto` never chooses `open` here, since that is a download. The drawings stand in for it."""
+    drawings = [(word, list(map(np.array, lines))) for word, lines in DRAWINGS.items()]
+    collection = train_collection("drawings", drawings, Recipe(2, 2, 4, 0.001), 0, lambda done: None)
+    collection = replace(collection, calibrations=find_model("open").calibrations)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(built_in, "SURELY_OTHER", 2)
+        yield {"drawings": Drawings(collection)} | {n: find_model(n) for n in ("mnist", "fashion", "tracer", "auto")}
 
 
 def drawn_spec(data, model, method):
     """The settings are drawn one by one, and a value that is refused beside the earlier ones is left out."""
-    spec = resolve_spec(method=method, **SMALL)
+    spec = SearchSpec() if model.name == "tracer" else SearchSpec(method=method, **SMALL)
+    spec = replace(spec, gradient_steps=2) if method == "gradient" else spec
     for name in (name for name in SETTINGS if name != "method"):
         if name in COSTLY or data.draw(st.booleans()):
-            genes = 1 if isinstance(model, Procedure) else genes_of(model, spec)
+            genes = find_parts(model, spec).genes
             value = data.draw(values_of(name, model.class_names, genes), name)
             with suppress(InputError):
                 find_parts(model, changed := replace(spec, **{name: value}))
@@ -80,7 +77,9 @@ def test_any_settings_on_any_dots(models, name, method, data):
 
 @pytest.mark.parametrize("name", ["tracer", "drawings"])
 def test_the_models_that_trace_take_every_degenerate_constellation(models, name):
-    for solution in solver.solve_set(ITEMS, models[name]):
+    for solution in solver.solve_set(
+        ITEMS, models[name], **{} if name == "tracer" else {"population": 6, "generations": 1}
+    ):
         assert_in_range(solution)
 
 
@@ -94,7 +93,7 @@ def test_thousands_of_dots_in_a_small_patch(models, name, count):
 @pytest.mark.parametrize("warm_start", [0, 2])
 @pytest.mark.parametrize("noise", [1e-320, 5e-324])
 def test_the_least_noise(noise, warm_start):
-    assert_in_range(solver.solve(DIGIT, noise=noise, **SMALL | {"warm_start": warm_start}))
+    assert_in_range(solver.solve(DIGIT, "mnist", noise=noise, **SMALL | {"warm_start": warm_start}))
 
 
 def test_hits_go_on_growing_where_their_ratio_overflows():
@@ -106,7 +105,7 @@ def test_hits_go_on_growing_where_their_ratio_overflows():
 @pytest.mark.parametrize("penalty", [0, 3])
 def test_pygad_breeds_from_equal_fitnesses(selection, penalty):
     equal = {"fitness": "chain", "pose": "fixed", "contour_limit": 0, "contour_penalty": penalty}
-    solution = solver.solve(ITEMS[0], method="pygad", pygad_selection=selection, **equal, **SMALL)
+    solution = solver.solve(ITEMS[0], "mnist", method="pygad", pygad_selection=selection, **equal, **SMALL)
     assert_in_range(solution)
     assert solution.best.fitness == -penalty
 
@@ -114,7 +113,7 @@ def test_pygad_breeds_from_equal_fitnesses(selection, penalty):
 def test_a_drift_that_ends_at_1_does_not_round_past_it():
     spec = resolve_spec(drift_start=0.2, drift_end=1, pose="fixed", populations=-1, **SMALL | {"generations": 4})
     assert drift_rate(spec, 4, 4) == 1
-    assert_in_range(solver.solve(DIGIT, preset=spec))
+    assert_in_range(solver.solve(DIGIT, "mnist", preset=spec))
 
 
 def test_a_class_that_is_cued_in_two_spellings_is_refused():
@@ -123,8 +122,8 @@ def test_a_class_that_is_cued_in_two_spellings_is_refused():
 
 
 def test_a_cue_holds_however_low_the_class_genes_of_a_start_are():
-    start = np.full(genes_of(find_model("mnist"), resolve_spec()), -999_999)
-    assert solver.solve(DIGIT, classes="3", start=start, **SMALL).best.label == 3
+    start = np.full(find_model("mnist").genes("conditional"), -999_999)
+    assert solver.solve(DIGIT, "mnist", classes="3", start=start, **SMALL).best.label == 3
 
 
 def test_the_likelihood_rounds_only_once_when_its_sums_outgrow_float32():
@@ -146,4 +145,4 @@ def test_the_likelihood_rounds_only_once_when_its_sums_outgrow_float32():
     ],
 )
 def test_extremes_that_take_longer_to_show(extreme):
-    assert_in_range(solver.solve(DIGIT, **SMALL | extreme))
+    assert_in_range(solver.solve(DIGIT, "mnist", **SMALL | extreme))

@@ -2,19 +2,20 @@ import numpy as np
 import pytest
 import torch
 
-from gensearch.dots.layout import LINK_WIDTH
 from gensearch.dots.scene import far_pixels, nearest_dots
 from gensearch.fitness import FITNESSES
 from gensearch.fitness.likelihood import HIT_SIGMA, NEAR_SIGMA, Weights, weights_for
-from gensearch.outlines import cpu
-from gensearch.outlines.geometry import pack, unpack
+from gensearch.kernels.outlines import cpu
+from gensearch.kernels.outlines.geometry import pack, unpack
+from gensearch.priors.images import outline_targets
 from gensearch_core.outline import outline_of
+from gensearch_models.tracer.spacing import LINK_WIDTH
 from tests.solver.cases import constellations, generated, scene_of
 
 
 def fitness_of(lines, dots, **settings):
     scene = scene_of([dots], **settings)
-    measured = cpu.measure(torch.from_numpy(pack(np.array(lines)))[None], scene.targets(with_walk=True))
+    measured = cpu.measure(torch.from_numpy(pack(np.array(lines)))[None], outline_targets(scene, with_walk=True))
     return FITNESSES[scene.spec.fitness](scene)(measured)[0].tolist()
 
 

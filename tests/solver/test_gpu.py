@@ -5,10 +5,15 @@ import torch
 
 from gensearch import Pose, Solver
 from gensearch.devices import gpu_count
+from gensearch.doctor.checks import identical_searches
 from gensearch.engine import Engine
+from gensearch.kernels.networks.choosing import generator_for
+from gensearch.kernels.networks.torch_generator import TorchGenerator
+from gensearch_core.errors import GenSearchError
 from gensearch_core.spec import resolve_spec
 from gensearch_models.model import load_model
 from tests.solver.cases import (
+    CPU,
     assert_same_solution,
     assert_twin_agrees,
     awkward_images,
@@ -16,7 +21,6 @@ from tests.solver.cases import (
     drained,
     generated,
     latents,
-    outlined,
     summary,
 )
 
@@ -26,17 +30,25 @@ GPU = torch.device("cuda:0")
 
 @pytest.mark.parametrize("canny", [(40, 120), (100, 180), (0, 0)])
 def test_the_cuda_twin_agrees_with_opencv(canny):
-    from gensearch.outlines import cuda
+    from gensearch.kernels.outlines import cuda
 
     images = torch.cat([generated("mnist", 1000), generated("fashion", 1000), awkward_images()])
     assert_twin_agrees(cuda, images, canny, GPU)
 
 
-def test_half_precision_draws_the_float_generators_images():
-    model = load_model("fashion")
-    expected = (model.generator()(latents(500))[:, 0] + 1) * 127.5
-    drawn = outlined("fashion", device=GPU).draw(latents(500)[None].to(GPU))[0].cpu()
-    assert (drawn - expected).abs().mean() < 1
+@pytest.mark.parametrize("form", [generator_for, TorchGenerator])
+@pytest.mark.parametrize("kind", ["plain", "conditional"])
+def test_the_gpu_draws_the_cpus_images(form, kind):
+    generator = load_model("fashion").generator(kind)
+    genes = latents(1_001, generator.genes) * torch.linspace(0, 5, 1_001)[:, None]
+    assert torch.equal(form(generator, GPU)(genes.to(GPU)).cpu(), generator_for(generator, CPU)(genes))
+
+
+@pytest.mark.parametrize("settings", [{"preset": "paper", "generations": 5}, {"tracer": "off"}])
+def test_a_search_without_the_tracer_has_the_cpus_generations(settings):
+    items = constellations(2, pose=Pose(15, -12, 0.8, 20))
+    here, there = (list(Solver(device).solve_set(items, **settings)) for device in ("cuda", "cpu"))
+    assert identical_searches(here, there)
 
 
 @pytest.mark.parametrize(
@@ -67,8 +79,18 @@ def test_graphs_give_what_plain_launches_give(settings):
     assert runs[0] == runs[1] == runs[2] and replaying.replayer.replays and not replaying.replayer.failure
 
 
-def test_the_tracer_open_and_a_pose_agree_with_the_cpu():
+def test_the_tracer_and_a_pose_agree_with_the_cpu():
     item, cpu, gpu = constellations(1, pose=Pose(15, -12, 0.8, 20))[0], Solver("cpu"), Solver("cuda")
     assert gpu.trace(item).chances == pytest.approx(cpu.trace(item).chances, abs=0.01)
-    assert gpu.solve(item, "open").label == cpu.solve(item, "open").label
     assert gpu.solve(item).best.pose == pytest.approx(cpu.solve(item).best.pose, abs=8)
+
+
+def test_the_open_model_agrees_with_the_cpu():
+    item = constellations(1)[0]
+    try:
+        expected = Solver("cpu").solve(item, "open")
+    except GenSearchError as error:
+        if "download" not in str(error):
+            raise
+        pytest.skip(f"needs a download: {error}")
+    assert Solver("cuda").solve(item, "open").label == expected.label

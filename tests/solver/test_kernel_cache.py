@@ -6,14 +6,14 @@ import numba
 import numpy as np
 import pytest
 
-from gensearch.kernel_cache import KernelFiles
+from gensearch.kernels.kernel_cache import KernelFiles
 
 SOURCES = {
     "tiny_constants": "import numpy as np\nSTEP = 1\nTABLE = np.array([10])\nUNUSED = 0\n",
     "tiny_helper": "def scaled(value):\n    return 2 * value\n",
     "tiny_kernel": (
         "import tiny_constants, tiny_helper\nfrom tiny_constants import STEP\n"
-        "from gensearch.compiling import cpu_kernel\nscaled = cpu_kernel(tiny_helper.scaled)\n"
+        "from gensearch.kernels.compiling import cpu_kernel\nscaled = cpu_kernel(tiny_helper.scaled)\n"
         "@cpu_kernel\ndef kernel(value):\n    return scaled(value) + STEP + tiny_constants.TABLE[0]\n"
     ),
 }

@@ -2,6 +2,7 @@
 
 import weakref
 
+import numpy as np
 import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -9,14 +10,13 @@ from torch.utils._pytree import tree_leaves
 
 from gensearch.engine.sizing import bytes_needed
 from gensearch.engine.standings import find_standings
+from gensearch.kernels.outlines.measurement import blank_measurement, whole_matrices
 from gensearch.methods.genetic import Genetic
 from gensearch.methods.refinement import Refinement
-from gensearch.outlines.measurement import blank_measurement, whole_matrices
-from gensearch.priors import bank
 from gensearch.priors.dcgan import Dcgan
-from gensearch.priors.outlined import OutlinedPrior
-from gensearch.priors.posed import PosedPrior
-from gensearch.priors.sketches import SKETCH_SIZE
+from gensearch.priors.images import ImageGuide, ImagePrior
+from gensearch.warm_start import bank
+from gensearch.warm_start.sketches import SKETCH_SIZE
 from gensearch_models.model import load_model
 from gensearch_models.tracer.network import Graph
 from gensearch_models.tracer.tracing import shipped_tracer
@@ -59,9 +59,11 @@ class ShapesOnly:
 
 def meta_space(dot_lists, **settings):
     scene = scene_of(dot_lists, META, **settings)
-    prior = OutlinedPrior(Dcgan(load_model("mnist"), scene.spec.generator, META), META)
+    prior = ImagePrior(Dcgan(load_model("mnist"), scene.spec.generator, META), META)
     prior.kernels = ShapesOnly
-    return space_of(prior if scene.spec.pose == "fixed" else PosedPrior(prior, scene.spec.pose == "auto"), scene)
+    scores = np.zeros(10) if prior.class_genes else None
+    guides = [ImageGuide(None, scores, np.zeros((2, 4)) if row % 2 else None) for row in range(len(dot_lists))]
+    return space_of(prior, scene, guides)
 
 
 @pytest.mark.parametrize("settings", [{}, {"classes": "3,8"}, {"preset": "paper"}])
@@ -71,16 +73,19 @@ def test_a_generation_stays_on_its_device_and_so_can_be_captured(settings):
     method, refinement = Genetic(space), Refinement(space)
     with Watch():
         method.step(0)
-        standings = find_standings(space, living := method.step(1))
-        refinement.admit(space, living, standings.leader_places, standings.leader_counts)
+        _, leader_places = find_standings(space, living := method.step(1))
+        refinement.admit(space, living, leader_places, leader_places[:, 0])
+        factors = space.drift_factors(0.2)
+    space.drift_factors = lambda rate: factors  # they are uploaded before a graph is replayed, as its input
     with Watch(allows_uploads=False):
         for each in (method, refinement):
-            assert find_standings(space, each.step(2)).leaders.images.shape == (3, 5, 28, 28)
+            packed, leader_places = find_standings(space, each.step(2))
+            assert packed.rows.shape == (3, packed.layout.itemsize) and leader_places.shape == (3, 5)
 
 
 def test_the_watch_notices_weights_that_were_left_on_the_cpu():
     with pytest.raises(AssertionError, match="takes"), Watch():
-        load_model("mnist@0.1.0").generator()(torch.zeros((2, 64), device=META))
+        load_model("mnist-gan").generator()(torch.zeros((2, 64), device=META))
 
 
 def test_the_tracer_stays_on_its_device():
@@ -98,7 +103,7 @@ def test_the_warm_start_stays_on_its_device_and_a_search_takes_no_more_memory_th
 ):
     latents = torch.randn(6_000, 64)
     made = bank.Bank(latents, torch.ones((SKETCH_SIZE, 6_000), dtype=torch.uint8).numpy(), 10, META)
-    monkeypatch.setattr(OutlinedPrior, "bank", lambda *_: made)
+    monkeypatch.setattr(ImagePrior, "bank", lambda *_: made)
     dot_lists = [torch.randint(160, (dots, 2), generator=torch.Generator().manual_seed(0)).numpy()] * 12
     dot_lists[:6] = [constellations(1)[0].dots] * 6
     with Watch() as watch:

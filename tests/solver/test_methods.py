@@ -4,8 +4,9 @@ import pytest
 import torch
 
 from gensearch import PRESETS, Solver
+from gensearch.kernels.breeding.plain import DriftRates, crossover, drift, drift_factors, mutate
+from gensearch.methods.genetic import island_order, mixed_share
 from gensearch.methods.gradient import edge_strength, heat_map, learning_rate, sobel_matrices
-from gensearch.methods.operators import drift, island_order, mixed_share, uniform_crossover, uniform_mutation
 from gensearch.methods.pygad import make_ga
 from gensearch.randomness import Draws
 from gensearch_core.spec import SETTINGS
@@ -39,7 +40,7 @@ def test_our_crossover_has_the_statistics_of_pygads(ga):
         shares = (children == low[:, None]).mean(axis=1)[low != high]
         return np.mean(low != high), shares.mean(), shares.std(), children.mean() / 200, children.std() / 200
 
-    ours = uniform_crossover(torch.from_numpy(parents)[None], 6000, mixed_share(PAPER), draws())[0].numpy()
+    ours = crossover(torch.from_numpy(parents)[None], 6000, mixed_share(PAPER), draws())[0].numpy()
     assert statistics(ours) == pytest.approx(statistics(ga.crossover(parents, (6000, 64))), rel=0.04)
 
 
@@ -48,7 +49,7 @@ def test_our_mutation_has_the_statistics_of_pygads(ga):
         steps, changed = children[children != 5] - 5, (children != 5).mean(axis=1)
         return changed.mean(), changed.std(), *np.quantile(steps, [0, 0.1, 0.25, 0.5, 0.75, 0.9, 1])
 
-    ours = uniform_mutation(torch.full((1, 600, 64), 5.0), PAPER, draws())[0].numpy()
+    ours = mutate(torch.full((1, 600, 64), 5.0), PAPER.mutation_probability, PAPER.mutation_range, draws())[0].numpy()
     assert statistics(ours) == pytest.approx(statistics(ga.mutation(np.full((600, 64), 5, np.float32))), abs=0.03)
 
 
@@ -84,7 +85,12 @@ def test_each_of_pygads_operators_is_passed_on(setting, choice):
 
 def test_drift_keeps_latents_normal_and_class_genes_fixed():
     parents = latents(2000)[None]
-    children = drift(parents.clone(), torch.tensor(0.6), 10, draws())
+    children = drift(
+        parents,
+        DriftRates(drift_factors(torch.full((1, 64), 0.6))[None], torch.zeros((1, 2000), dtype=torch.int64)),
+        10,
+        draws(),
+    )
     assert torch.equal(children[..., :10], parents[..., :10])
     assert children[..., 10:].std() == pytest.approx(1, abs=0.01)
     assert (children * parents)[..., 10:].mean() == pytest.approx(0.8, abs=0.01)

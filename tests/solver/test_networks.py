@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 import torch
 
-from gensearch.priors.networks import byte_tile, chunked
-from gensearch.priors.networks.chunked import FloatGenerator, in_fixed_chunks
-from gensearch.priors.networks.integer_generator import IntegerGenerator
-from gensearch.priors.networks.integer_layers import integer_layers
-from gensearch.priors.networks.integer_product import fastest_product
-from gensearch.priors.networks.product_network import ProductNetwork
-from gensearch.priors.networks.tiled_network import TiledNetwork
+from gensearch.kernels.networks import byte_tile, chunked
+from gensearch.kernels.networks.chunked import in_fixed_chunks, prepared
+from gensearch.kernels.networks.integer_generator import IntegerGenerator
+from gensearch.kernels.networks.integer_layers import integer_layers
+from gensearch.kernels.networks.integer_product import fastest_product
+from gensearch.kernels.networks.product_network import ProductNetwork
+from gensearch.kernels.networks.tiled_network import TiledNetwork
+from gensearch.kernels.networks.torch_generator import TorchGenerator
 from gensearch_core.errors import InputError
 from gensearch_models.model import load_model
 from gensearch_models.networks import Generator
@@ -36,7 +37,7 @@ def test_the_integer_generator_draws_the_float_generators_images(model, kind, sp
 def test_folding_batch_norm_changes_at_most_a_grey_level(model, kind):
     generator = load_model(model).generator(kind)
     genes = latents(20, generator.genes)
-    assert (FloatGenerator(generator, CPU, 8)(genes) - eager(generator, genes)).abs().max() <= 1
+    assert (eager(prepared(generator, CPU, torch.float32), genes) - eager(generator, genes)).abs().max() <= 1
 
 
 def test_an_integer_image_does_not_depend_on_its_batch():
@@ -68,7 +69,14 @@ def test_each_fast_path_takes_any_sizes_and_the_largest_values(network, genes, w
     np.testing.assert_array_equal(network(layers)(values, scales), expected)
 
 
-@pytest.mark.parametrize("model", ["mnist", "mnist@0.1.0", "fashion"])
+@pytest.mark.parametrize(("model", "kind"), NETWORKS)
+def test_the_gpus_plain_path_draws_the_cpus_images(model, kind):
+    generator = load_model(model).generator(kind)
+    genes = latents(120, generator.genes) * torch.linspace(0, 5, 120)[:, None]
+    assert torch.equal(TorchGenerator(generator, CPU)(genes), IntegerGenerator(generator)(genes))
+
+
+@pytest.mark.parametrize("model", ["mnist", "mnist-gan", "fashion"])
 def test_class_genes_are_set_as_the_generator_sets_them(model):
     generator = load_model(model).generator("conditional")
     genes = 2 * latents(200, generator.genes)
@@ -93,11 +101,11 @@ def test_integer_products_are_exact(rows, depth, columns):
 
 def test_the_chunked_classifier_agrees_with_the_plain_one_wherever_an_image_stands():
     images = generated("fashion", 20)
-    together = outlined("fashion").prior.classify(images)
+    together = outlined("fashion").source.classify(images)
     np.testing.assert_allclose(
         together, load_model("fashion").classifier(images[:, None] / 127.5 - 1).softmax(1), atol=1e-4
     )
-    assert torch.equal(outlined("fashion").prior.classify(images[7:12]), together[7:12])
+    assert torch.equal(outlined("fashion").source.classify(images[7:12]), together[7:12])
 
 
 def test_cudnn_is_left_alone_on_the_cpu_and_stays_repeatable_once_a_gpu_is_used(monkeypatch):
@@ -105,14 +113,15 @@ def test_cudnn_is_left_alone_on_the_cpu_and_stays_repeatable_once_a_gpu_is_used(
         is_cuda = True
 
     def note_flags(chunk):
-        seen.append((cudnn.deterministic, cudnn.benchmark))
+        seen.append((cudnn.deterministic, cudnn.benchmark, cudnn.allow_tf32))
         return chunk
 
     cudnn, seen = torch.backends.cudnn, []
     monkeypatch.setattr(cudnn, "deterministic", False)
     monkeypatch.setattr(cudnn, "benchmark", True)
+    monkeypatch.setattr(cudnn, "allow_tf32", True)
     chunked._make_cudnn_repeatable.cache_clear()
     for rows in (torch.zeros(2), torch.zeros(2).as_subclass(SimulatedGpuTensor), torch.zeros(2)):
         in_fixed_chunks(note_flags, rows, 2)
     chunked._make_cudnn_repeatable.cache_clear()
-    assert seen == [(False, True), (True, False), (True, False)]
+    assert seen == [(False, True, True), (True, False, False), (True, False, False)]

@@ -4,8 +4,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gensearch.outlines import cpu, opencv
-from gensearch.outlines.geometry import FAR, pack, unpack
+from gensearch.kernels.outlines import cpu, opencv
+from gensearch.kernels.outlines.geometry import FAR, pack, unpack
+from gensearch.priors.images import outline_targets
 from gensearch_core.outline import outline_of
 from tests.solver.cases import assert_twin_agrees, awkward_images, generated, scene_of
 
@@ -31,7 +32,7 @@ def test_the_cpu_twin_agrees_on_noise_at_any_thresholds(seed, greys, low, gap):
 def test_contours_are_walked_as_opencv_walks_them_on_any_bits(seed, density):
     random = np.random.default_rng(seed)
     planes = torch.from_numpy(pack(random.random((1, 1, 160, 160)) < density))
-    targets = scene_of([random.integers(0, 160, (300, 2))]).targets(with_walk=True)
+    targets = outline_targets(scene_of([random.integers(0, 160, (300, 2))]), with_walk=True)
     for got, wanted in zip(cpu.measure(planes, targets), opencv.measure(planes, targets), strict=True):
         assert torch.equal(got, wanted)
 
@@ -56,7 +57,7 @@ def test_the_cpu_twin_agrees_on_real_digits(shared):
 def test_known_distances(twin):
     line = np.zeros((1, 1, 160, 160), bool)
     line[..., 50, 20:41] = True
-    targets = scene_of([[[30, 50], [44, 53], [30, 57], [30, 58]]], level=11).targets(with_walk=False)
+    targets = outline_targets(scene_of([[[30, 50], [44, 53], [30, 57], [30, 58]]], level=11), with_walk=False)
     measured = twin.measure(torch.from_numpy(pack(line)), targets)
     assert measured.distances.flatten().tolist() == [0, 25, 49, FAR]
     assert measured.lengths.flatten().tolist() == [21, 3]  # x = 20, 21 and 22 are 8 pixels or more from every dot

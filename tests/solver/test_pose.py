@@ -5,9 +5,9 @@ import pytest
 import torch
 
 from gensearch import Pose, Solver, load_results, read_all
-from gensearch.priors.pose_finding import PoseWeights
-from gensearch.priors.pose_genes import genes_for, poses_of
-from gensearch.priors.sketches import sketch_weights
+from gensearch.pose.finding import PoseWeights
+from gensearch.pose.genes import MovingPose
+from gensearch.warm_start.sketches import sketch_weights
 from gensearch_cli.main import main
 from gensearch_core.pose import USUAL_POSE
 from tests.server.examples import assert_same_solution
@@ -18,10 +18,13 @@ MOVED = Pose(15, -12, 0.8, 20)
 solver = Solver("cpu")
 
 
-def test_a_moved_object_is_found_with_its_pose_and_missed_without():
+@pytest.mark.parametrize("recogniser", ["on", "off"])
+def test_a_moved_object_is_found_with_its_pose_and_fits_worse_without(recogniser):
     items = constellations(8, pose=MOVED)
-    auto, fixed = (list(solver.solve_set(items, pose=pose, **SMALL)) for pose in ("auto", "fixed"))
-    assert sum(each.correct for each in auto) >= 6 > sum(each.correct for each in fixed)
+    auto = solver.solve(items, "mnist", recogniser=recogniser, **SMALL)
+    fixed = solver.solve(items, "mnist", recogniser=recogniser, pose="fixed", **SMALL)
+    assert [each.correct for each in auto].count(True) >= 6
+    assert np.mean([each.evidence for each in auto]) > 1.2 * np.mean([each.evidence for each in fixed])
     errors = np.median([each.best.pose for each in auto], axis=0) - MOVED
     assert (abs(errors) < (4, 4, 0.1, 12)).all()
     assert {each.best.pose for each in fixed} == {USUAL_POSE} and auto[0].best.latent.shape == (64,)
@@ -32,9 +35,22 @@ def test_auto_keeps_more_centred_objects_in_the_usual_pose_than_free():
     assert sum(each.best.pose == USUAL_POSE for each in auto) > sum(each.best.pose == USUAL_POSE for each in free)
 
 
+def test_with_any_turn_a_digit_on_its_head_is_found_in_that_pose():
+    items = [item for item in constellations(12, pose=Pose(turn=160)) if item.true_label in (2, 3, 4, 7)][:3]
+    solutions = list(solver.solve_set(items, "mnist", pose="any", **SMALL))
+    assert sum(each.correct and abs(each.best.pose.turn) > 120 for each in solutions) >= 2
+
+
+def test_the_recogniser_spares_a_centred_digit_the_search_for_a_pose():
+    item = constellations(1)[0]
+    guided, unguided = (solver.solve(item, "mnist", recogniser=choice, **SMALL) for choice in ("on", "off"))
+    assert guided.comparisons == SMALL["warm_start"] < unguided.comparisons / 10
+    assert solver.solve(item, "mnist", **SMALL | {"warm_start": 0}).comparisons == 0
+
+
 def test_a_pose_survives_the_way_through_its_genes():
     poses = random_poses(1, 500)
-    assert torch.equal(poses_of(genes_for(poses)), poses)
+    assert torch.equal(MovingPose().poses(MovingPose().genes_for(poses)), poses)
 
 
 def test_the_weights_of_a_pose_are_those_of_the_dots_moved_back():
@@ -42,7 +58,7 @@ def test_the_weights_of_a_pose_are_those_of_the_dots_moved_back():
     bank, scene = outlined().bank(scene_of([dots], warm_start=1_000).spec), scene_of([dots], level=11, noise=0.002)
     usual = bank.sums(sketch_weights(scene), 1_000)[0]
     shifted = scene_of([dots + np.array([8, -8])], level=11, noise=0.002)
-    weights = PoseWeights.of(shifted)(genes_for(torch.tensor([[Pose(8, -8), Pose(-8, 8)]])))
+    weights = PoseWeights.of(shifted, MovingPose())(MovingPose().genes_for(torch.tensor([[Pose(8, -8), Pose(-8, 8)]])))
     right, wrong = bank.sums(weights, 1_000)[0]
     assert torch.equal(bank.sums_of(weights, torch.arange(1_000)[None])[0, 0], right)
     assert torch.equal(bank.sums_of_first(weights, 1_000)[0, 0], right)
@@ -62,7 +78,7 @@ def test_make_writes_poses_and_solve_reports_and_keeps_them(shared, tmp_path, ca
     assert main(["solve", f"{tmp_path}/posed.npz", "--model=mnist", "--json", f"--out={tmp_path}/out", *flags]) == 0
     rows, solutions = (
         map(json.loads, capsys.readouterr().out.splitlines()),
-        solver.solve_set(tmp_path / "posed.npz", **SMALL),
+        solver.solve_set(tmp_path / "posed.npz", "mnist", **SMALL),
     )
     for row, kept, solution in zip(rows, load_results(tmp_path / "out"), solutions, strict=True):
         assert Pose(**row["pose"]) == solution.best.pose != USUAL_POSE

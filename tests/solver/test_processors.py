@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 import torch
 
-from gensearch.priors.networks import byte_tile
-from gensearch.priors.networks.integer_generator import fastest_network
-from gensearch.priors.networks.integer_layers import integer_layers
-from gensearch.priors.networks.product_network import ProductNetwork
+from gensearch.kernels.networks import byte_tile
+from gensearch.kernels.networks.integer_generator import fastest_network
+from gensearch.kernels.networks.integer_layers import integer_layers
+from gensearch.kernels.networks.product_network import ProductNetwork
 from gensearch_models.networks import Generator
 
 AVX_512 = "+avx2,+avx512f,+avx512bw,+avx512vl"

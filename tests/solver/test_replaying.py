@@ -32,7 +32,8 @@ def test_replays_give_what_plain_steps_give_for_later_cohorts_too(settings):
     replayer, dots = Replayer(2**30, capture), [item.dots[:60] for item in constellations(11, noise=0.0015)]
     for chosen in (None, replayer):
         engine, events = Engine(), []
-        engine.replayer, engine._limit = chosen, engine._limit._replace(searches=6)
+        engine.replayer = chosen
+        engine._batching = engine._batching._replace(searches=6)
         for keys in (range(6), range(6, 11)):
             for key in keys:
                 engine.add(key, load_model("mnist"), dots[key], spec, key)

@@ -6,12 +6,10 @@ import numpy as np
 import pytest
 
 from gensearch import PRESETS, Constellation, InputError, Pose, SearchSpec, Solver, batching
-from gensearch.dots.search import Search
-from gensearch.dots.verdict import verdict
 from gensearch_core.spec import resolve_spec, stored_spec
 from tests.solver.cases import assert_same_solution, constellations
 
-SMALL = {"population": 60, "warm_start": 3_000}
+SMALL = {"model": "mnist", "population": 60, "warm_start": 3_000}
 NOISE = Constellation("noise", np.random.default_rng(0).integers(0, 160, (70, 2)))
 ITEMS = [
     *constellations(4),
@@ -40,17 +38,12 @@ def test_it_is_the_whole_search_until_it_has_decided_and_then_costs_less(settled
 
 @pytest.mark.parametrize("like", ["cpu", "cuda"])
 def test_searches_that_settle_at_different_times_do_not_affect_each_other(settled, monkeypatch, like):
-    """The tracer's blocks are left out: they round otherwise than a constellation alone, though always alike."""
-    monkeypatch.setitem(batching.BATCHING, "cpu", batching.BATCHING[like]._replace(traced_dots=0))
+    """The networks' blocks are left out: they round otherwise than a constellation alone, though always alike."""
+    monkeypatch.setitem(batching.BATCHING, "cpu", batching.BATCHING[like]._replace(traced_dots=0, recognised=1))
     assert len({each.evaluations for each in settled}) > 3
     for alone, together in zip(settled, Solver("cpu", cores=1).solve_set(ITEMS, **SMALL), strict=True):
         assert_same_solution(alone, together)
         assert replace(alone.answer, seconds=0) == replace(together.answer, seconds=0)
-
-
-def test_the_batched_verdict_agrees_with_its_plain_twin(settled):
-    plain = [verdict(Search(0, s.constellation.dots, 0).traced, s.best.outline, s.evidence) for s in settled]
-    assert [each.verdict for each in settled] == plain and set(plain) == {"found", "unknown", "noise"}
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import sys
 import numba
 import numpy as np
 
-from gensearch.priors.networks.byte_tile import COLUMNS, IMAGES, QUAD, sum_tile
+from gensearch.kernels.networks.byte_tile import COLUMNS, IMAGES, QUAD, sum_tile
 
 random, quads = np.random.default_rng(0), 5
 inputs = random.choice(np.int8([0, 3, 127]), (IMAGES, quads * QUAD))

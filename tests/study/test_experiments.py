@@ -74,13 +74,14 @@ def test_people_who_differ_widen_the_interval():
 
 def test_a_perfect_score_feigns_no_certainty():
     one = answers("one", "y" * 10 + "n" * 10, "y" * 10 + "n" * 10)
-    for trials, signals in ((one, 10), (pd.concat([one, one.assign(observer="two")]), 20)):
+    signals = 10  # a second person who agrees on every stimulus adds no stimuli
+    for trials in (one, pd.concat([one, one.assign(observer="two")])):
         scores = scoring.detecting(trials, ("n", "y"))
         assert scores["hits"] == pytest.approx({"value": 1, "low": signals / (signals + z(0.975) ** 2), "high": 1})
         assert scores["criterion"]["low"] < -0.5 < 0.5 < scores["criterion"]["high"]
         assert scoring.choosing(trials)["d_prime"]["low"] < scoring.choosing(trials)["d_prime"]["value"] - 0.5
     row = {"observer": "one", "trials": 20, "measure": "roc_area", **scores["roc_area"]}
-    assert score_table(pd.DataFrame([row]))["ROC area"].tolist() == ["1.00"]
+    assert score_table(pd.DataFrame([row]))["ROC area"].tolist() == ["1.00 (0.72 to 1.00)"]
 
 
 def test_in_detection_any_class_of_a_function_and_a_person_s_yes_are_an_object(tmp_path):
@@ -169,6 +170,12 @@ def test_the_command_resumes_and_its_stimuli_and_trials_serve_the_other_steps(di
         assert (main(command), capsys.readouterr().out) == (0, first)
     assert main([*command, "--line-width", "1"]) == 1
     assert "holds another run" in capsys.readouterr().err
+
+    examples = (out / "report_files" / "stimuli.svg").read_text("utf-8")
+    first_trial = pd.read_csv(out / "report_files" / "trials_1_gensearch.csv").iloc[0]
+    assert examples.count(f">truth: {first_trial.truth}<") == 2
+    assert f">{first_trial.answer} {'✓' if first_trial.correct else '✗'}<" in examples
+    assert examples.count("✓") + examples.count("✗") == 2 * len(observers)
 
     tables = sorted((out / "report_files").glob("trials_*.csv"))
     comparison = compare(load_study(tables[1], against=tables[0], stimuli=(out / "stimuli").glob("*.npz")), resamples=0)

@@ -18,6 +18,7 @@ from tests.study.examples import CLASSES, STIMULI
 from tests.study.test_browser import shown_stimulus, task_file
 
 LINE = [(20, 20), (60, 20)]
+SHOWS_DOTS = "pad.getContext('2d').getImageData(0, 0, pad.width, pad.height).data.some((v, i) => i % 4 == 2 && v > 200)"
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +38,9 @@ def page(browser, task, request):
         page.clock.install()
         page.goto(f"{task[0]}?id={request.node.name}")
         page.click("#agree")
-        page.click("#continue")
+        page.clock.fast_forward(500)  # past the wait for a double click
+        with page.expect_response("**/api/checkpoint"):
+            page.click("#continue")
         shown_stimulus(page, "Practice 1 of 1")
         yield page
         assert not errors
@@ -80,19 +83,109 @@ def test_a_save_that_hangs_is_sent_again(page, saved):
     assert [trial.answer for trial in saved()] == ["slow"]
 
 
-def test_a_reload_keeps_the_ink_and_does_not_show_the_dots_again_after_the_drawing(page, saved):
+def test_a_reload_keeps_the_ink_and_the_answer_and_does_not_show_the_dots_again(page, saved):
     trace(page, LINE)
     page.reload()
     shown_stimulus(page, "Practice 1 of 1")
     page.click("#done")
+    page.fill("#typed", "half an ans")
+    page.check("#confidence input[value='2']")
     page.reload()
     page.wait_for_selector("#trial.answering")
-    white = "pad.getContext('2d').getImageData(0, 0, pad.width, pad.height).data.some((v, i) => i % 4 == 2 && v > 200)"
-    assert not page.evaluate(white)
-    page.check("#confidence input[value='3']")
+    assert not page.evaluate(SHOWS_DOTS)
     with page.expect_response("**/api/trial"):
         page.click("#submit")
-    assert [(len(trial.strokes), trial.interrupted) for trial in saved()] == [(1, True)]
+    (trial,) = saved()
+    assert (len(trial.strokes), trial.answer, trial.confidence, trial.interrupted) == (1, "half an ans", 2, True)
+
+
+def test_another_browser_after_done_has_the_tracing_and_no_dots(page, browser, saved):
+    assert page.evaluate(SHOWS_DOTS)
+    trace(page, LINE)
+    with page.expect_response("**/api/checkpoint"):
+        page.click("#done")
+    with browser.new_context(viewport={"width": 400, "height": 700}) as elsewhere:
+        other = elsewhere.new_page()
+        other.goto(page.url)
+        other.click("#same")
+        other.check("#confidence input[value='3']")
+        assert not other.evaluate(SHOWS_DOTS)
+        with other.expect_response("**/api/trial"):
+            other.click("#submit")
+    assert [(len(trial.strokes), trial.interrupted, trial.size_pixels) for trial in saved()] == [(1, True, 480)]
+
+
+def test_the_clock_starts_with_the_picture_whichever_message_is_lost(page, task, request, saved):
+    answer(page, "")
+    lost = []
+    page.route("**/api/begin", lambda route: lost.append(route.fetch()), times=1)
+    page.click("#continue")
+    while not lost:
+        page.wait_for_timeout(20)
+    assert read_record(record_path(task[1], request.node.name)).attempt is None
+    page.route("**/api/checkpoint", lambda route: None, times=1)
+    page.reload()
+    page.click("#continue")
+    shown_stimulus(page, "Picture 1 of 4")
+    page.clock.fast_forward(100_000)
+    page.reload()
+    shown_stimulus(page, "Picture 1 of 4")
+    answer(page, "")
+    assert saved()[1].rt >= 100 and saved()[1].interrupted
+
+
+def test_a_resting_finger_leaves_the_pad_to_the_one_that_moves_and_a_pen_wins(page, saved):
+    box, devices = page.locator("#pad").bounding_box(), page.context.new_cdp_session(page)
+
+    def at(x, y):
+        return {"x": box["x"] + (x + 0.5) * 3, "y": box["y"] + (y + 0.5) * 3}
+
+    def touch(kind, *places):
+        points = [{"id": number, **at(*place)} for number, place in enumerate(places)]
+        devices.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+
+    def pen(kind, x, y):
+        fields = {"type": kind, "pointerType": "pen", "button": "left", "buttons": int(kind != "mouseReleased")}
+        devices.send("Input.dispatchMouseEvent", fields | at(x, y))
+
+    touch("touchStart", (140, 140))
+    touch("touchMove", (142, 140))
+    touch("touchStart", (142, 140), (20, 20))
+    touch("touchMove", (142, 140), (40, 20))
+    touch("touchMove", (143, 141), (60, 20))
+    touch("touchEnd")
+
+    touch("touchStart", (120, 140))
+    touch("touchMove", (140, 140))
+    pen("mousePressed", 20, 80)
+    touch("touchMove", (100, 140))
+    pen("mouseMoved", 60, 80)
+    pen("mouseReleased", 60, 80)
+    touch("touchEnd")
+    answer(page, "")
+    strokes = saved()[0].strokes
+    assert [stroke.pointer for stroke in strokes] == ["touch", "pen"]
+    ends = [[*stroke.points[0][:2], *stroke.points[-1][:2]] for stroke in strokes]
+    assert np.array(ends) == pytest.approx(np.array([[20, 20, 60, 20], [20, 80, 60, 80]]), abs=0.4)
+
+
+def test_a_double_click_skips_nothing_and_an_unattended_page_waits(browser, stimuli, tmp_path):
+    settings = task_file(tmp_path, stimuli, "drawing_seconds = 0.1\nanswer_seconds = 0.1")
+    with served(settings) as address, browser.new_context() as context:
+        page = context.new_page()
+        page.clock.install(time=0)
+        page.goto(f"{address}?id=a")
+        page.wait_for_selector("#agree")  # or the jump in time would end a request that is still on its way
+        page.clock.pause_at(3600)
+        page.click("#agree")
+        page.wait_for_selector("#continue").click(force=True)
+        page.clock.resume()
+        page.click("#continue")
+        expect(page.locator("#message h1")).to_have_text("Are you still there?")
+        page.clock.fast_forward(600_000)
+        assert len(read_record(record_path(tmp_path / "data", "a")).trials) == 1
+        page.click("#continue")
+        expect(page.locator("#progress")).to_have_text("Picture 2 of 4")
 
 
 def test_a_reload_does_not_restart_the_time_limit(page, task, saved, request):

@@ -2,14 +2,16 @@
 
 import json
 
+import pandas as pd
 import pytest
 
+from gensearch_cli.main import main
 from gensearch_core.errors import InputError
 from gensearch_study import NO_ANSWER, OTHER, ImportSettings, compare, load_study
 from gensearch_study.importing.folding import Folding
 from gensearch_study.report.methods import methods
 from gensearch_study.stimuli import Stimuli
-from gensearch_study.task.records import Record, write_record
+from gensearch_study.task.records import Record, SavedTrial, write_record
 from tests.study.examples import STIMULI
 from tests.study.test_importing import FASHION, PLAIN, load, notes, psychopy_file
 
@@ -139,3 +141,44 @@ def test_the_methods_name_each_changed_setting_and_count_in_the_singular(tmp_pat
     paragraph = methods(compare(study, 0))
     assert "by 1 participant on" in paragraph and "excluded 1 trial, all those of 1 participant" in paragraph
     assert "the defaults, except drift_start = 0.35." in paragraph
+
+
+def test_stimuli_without_a_truth_are_warned_of_and_their_names_can_give_it(tmp_path):
+    text = "subject,stimulus,answer\np,toilet_paper_02s_11.jpg,Toilet paper\np,anchor_9.jpg,pickaxe\n"
+    (warning,) = notes(load(tmp_path, (), text), "warning")
+    assert "2 of 2 have no true class and no level" in warning and "truths_from_names = true" in warning
+    study = load(tmp_path, (), text, truths_from_names=True)
+    scored = study.people[["truth", "level", "correct"]].to_numpy().tolist()
+    assert scored == [["toilet paper", "11", 1], ["anchor", "9", 0]] and not notes(study, "warning")
+    (warning,) = notes(load(tmp_path, (), text.replace("_9", "")), "warning")
+    assert "truth.csv" in warning
+
+
+def test_near_misses_are_listed_and_a_ruling_holds_for_one_true_class(tmp_path):
+    answers = [("apple", "it's an apple"), ("kangaroo", "kangoroo"), ("puppy", "dog"), ("dog", "dog"), ("cat", "dog")]
+    rows = "".join(f"p,s{number},{truth},{typed}\n" for number, (truth, typed) in enumerate(answers))
+    (tmp_path / "a.csv").write_text(f"subject,stimulus,truth,answer\n{rows}")
+    study = load_study(tmp_path / "a.csv")
+    assert study.people.correct.tolist() == [0, 0, 0, 1, 0]
+    assert [note.split('"')[1] for note in notes(study, "near")] == ["it's an apple", "kangoroo"]
+
+    assert main(["study", "import", str(tmp_path / "a.csv"), "--out", str(tmp_path / "first")]) == 0
+    rulings = pd.read_csv(tmp_path / "first/near_misses.csv")
+    assert set(rulings.truth[:2]) == {"apple", "kangaroo"} and set(rulings.truth[2:]) == {"puppy", "cat"}
+    rulings["accept"] = ["no" if truth == "cat" else "Yes" for truth in rulings.truth]
+    rulings.to_csv(tmp_path / "ruled.csv", sep=";", index=False)
+    flags = ["--synonyms", str(tmp_path / "ruled.csv"), "--synonyms", str(tmp_path / "first/synonyms.csv")]
+    assert main(["study", "import", str(tmp_path / "a.csv"), *flags, "--out", str(tmp_path / "ruled")]) == 0
+    assert pd.read_csv(tmp_path / "ruled/trials.csv").correct.tolist() == [1, 1, 1, 1, 0]
+    written = {"settings": tmp_path / "ruled/import.toml", "synonyms": tmp_path / "ruled/synonyms.csv"}
+    assert load_study(tmp_path / "a.csv", **written).people.correct.tolist() == [1, 1, 1, 1, 0]
+
+
+def test_trials_that_timed_out_are_warned_of_and_can_be_excluded(tmp_path):
+    common = {"strokes": [], "rt": 9, "fingerprint": "", "truth": "1"}
+    answered = SavedTrial(stimulus="a", answer="1", **common)
+    unattended = SavedTrial(stimulus="b", answer="", timed_out=True, **common)
+    write_record(tmp_path, Record(participant="p", number=0, trials=[answered, unattended]))
+    assert "1 of the trials timed out" in notes(load_study(tmp_path), "warning")[0]
+    study = load_study(tmp_path, settings=ImportSettings(exclude={"timed_out": True}))
+    assert study.people.correct.tolist() == [1] and study.exclusions.trials.tolist() == [1]

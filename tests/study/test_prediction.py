@@ -18,7 +18,7 @@ from gensearch_study import load_study
 from gensearch_study.experiments.prediction import draw_trials, prepared_prediction
 from gensearch_study.stimuli import read_stimuli
 from tests.study.browsing import served
-from tests.study.examples import STIMULI
+from tests.study.examples import CLASSES, STIMULI
 
 z = NormalDist().inv_cdf
 PIXELS = """() => { const pad = document.getElementById('pad'), scale = pad.height / 160;
@@ -27,15 +27,18 @@ PIXELS = """() => { const pad = document.getElementById('pad'), scale = pad.heig
     return Array.from({ length: 160 }, (_, y) => Array.from({ length: pad.width / scale }, (_, x) => at(x, y))) }"""
 
 
+def of_digit(item, number):
+    """With its class's name, since a number alone is not scored where the dots seem to show something else."""
+    return replace(item, true_label=number % 10, true_name=str(number % 10))
+
+
 @pytest.fixture(scope="module")
 def solutions(results):
     """Real searches, copied with true classes that make three of them wrong and twelve right."""
     real = list(load_results(results[0]).solutions())
     copies = [real[row % len(real)] for row in range(15)]
     return [
-        replace(
-            each, constellation=replace(each.constellation, name=f"c{row}", true_label=(each.label + (row < 3)) % 10)
-        )
+        replace(each, constellation=of_digit(replace(each.constellation, name=f"c{row}"), each.label + (row < 3)))
         for row, each in enumerate(copies)
     ]
 
@@ -89,12 +92,12 @@ def test_detection_in_the_browser_is_scored_with_d_prime(browser, digits, tmp_pa
 
 def test_which_of_two_from_real_results_to_a_score(browser, tmp_path, capsys):
     search, out = {"population": 24, "generations": 1, "warm_start": 0}, tmp_path / "out"
-    found = [solution.label for solution in Solver("cpu").solve_set(STIMULI, **search)]
+    found = [solution.label for solution in Solver("cpu").solve_set(STIMULI, "mnist", **search)]
     labelled = [
         replace(item, true_label=(label + row % 2) % 10)
         for row, (item, label) in enumerate(zip(STIMULI, found, strict=True))
     ]
-    write_set(labelled, tmp_path / "set.npz")
+    write_set(labelled, tmp_path / "set.npz", {"class_names": CLASSES})
     flags = [word for name, value in search.items() for word in ("--set", f"{name}={value}")]
     flags += ["--model", "mnist", "--device", "cpu", "--out", str(tmp_path / "results")]
     assert main(["solve", str(tmp_path / "set.npz"), *flags]) == 0

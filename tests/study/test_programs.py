@@ -284,3 +284,18 @@ def test_without_stimuli_good_answers_are_classes(tmp_path):
 def test_a_synonym_that_cannot_apply_is_warned_of():
     study = load_study(CASES / "opensesame.csv", stimuli=SHOWN, settings=ImportSettings(synonyms={"4": ["7"]}))
     assert notes(study, "warning") == ["7 is a class itself, so it is not taken to mean 4"]
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("gorilla-people.csv", lambda text: text.replace("Screen 1", "Screen\u00a01", 1)),
+        ("opensesame.csv", lambda text: text.replace('"3","odd"', '"3.0","odd"')),
+        ("psychopy-pseudonym.csv", lambda text: text + "Total,1,,,,\n"),
+    ],
+)
+def test_a_spreadsheets_traces_change_nothing(tmp_path, name, change):
+    text = (CASES / name).read_text("utf-8")
+    assert change(text) != text
+    clean, changed = (load(tmp_path, (), each).people for each in (text, change(text)))
+    assert changed.equals(clean)

@@ -16,9 +16,12 @@ from gensearch_core.constellation import Constellation
 from gensearch_core.iou import covered_by, overlap
 from gensearch_core.solution import Generation
 from gensearch_study import NO_ANSWER, OTHER, Stroke, Study, Trial, compare, trial_table
-from gensearch_study.report.figures import WIDTH, confusion
-from gensearch_study.report.style import RC
+from gensearch_study.report.figures import confusion
+from gensearch_study.report.methods import methods
+from gensearch_study.report.style import RC, WIDTH
 from gensearch_study.statistics.bootstrap import Sample
+from gensearch_study.statistics.compare import find_all
+from gensearch_study.statistics.measures import AGAINST_THE_REST, MEASURES, OVER_PAIRS, Measure
 from gensearch_study.statistics.timing import covered_over_time
 from gensearch_study.stimuli import Stimuli
 from gensearch_study.trials import erasures
@@ -86,32 +89,57 @@ def plain_measures(study, persons, names):
 
     model, times = rows["model"], pooled.groupby("stimulus").rt.mean().reindex(names)
     others = {one: pd.concat([rows[person] for person in persons if person != one]) for one in persons}
+
+    def rsa(table, other):
+        return spearmanr(dissimilarities(table), dissimilarities(other), nan_policy="omit")[0]
+
+    def ceiling(key, of_a_pair=None, against_the_rest=None):
+        """By the recipe that the measure's own definition gives."""
+        if OVER_PAIRS in MEASURES[key].definition:
+            return {key: np.mean([of_a_pair(*pair) for pair in pairs])}
+        assert AGAINST_THE_REST in MEASURES[key].definition
+        return {key: np.mean([against_the_rest(rows[one], others[one]) for one in persons])}
+
+    is_the_data = len(set(persons)) == len(persons)  # the resamples of RSA's ceiling keep the data's ranks
     return {
+        **ceiling("human_error_consistency", kappa),
+        **ceiling("human_iou_dots", lambda a, b: iou(a, b, "iou_dots")),
+        **ceiling("human_iou_mistakes", lambda a, b: iou(a, b, "iou_mistakes")),
+        **ceiling("human_confusion_correlation", None, lambda one, rest: correlation(counts(one), counts(rest))),
+        **(ceiling("human_rsa_answers", None, rsa) if is_the_data else {}),
         "human_accuracy": pooled.correct.mean(),
         "model_accuracy": model.correct.mean(),
         "error_consistency": np.mean([kappa("model", person) for person in persons]),
-        "human_error_consistency": np.mean([kappa(*pair) for pair in pairs]),
         "iou_dots": np.mean([iou("model", person, "iou_dots") for person in persons]),
         "iou_mistakes": np.mean([iou("model", person, "iou_mistakes") for person in persons]),
-        "human_iou_dots": np.mean([iou(*pair, "iou_dots") for pair in pairs]),
         "confusion_correlation": correlation(counts(model), counts(pooled)),
         "confusion_correlation_perfect": correlation(counts(model.assign(answer=model.truth)), counts(pooled)),
         "confusion_correlation_off_diagonal": correlation(counts(model), counts(pooled), np.eye(4) == 0),
-        "human_confusion_correlation": np.mean(
-            [correlation(counts(rows[one]), counts(others[one])) for one in persons]
-        ),
-        "rsa_answers": spearmanr(dissimilarities(model), dissimilarities(pooled), nan_policy="omit")[0],
+        "rsa_answers": rsa(model, pooled),
         "rt_convergence_pearson": model.converged_at.corr(times.reset_index(drop=True)),
         "rt_convergence_spearman": spearmanr(model.converged_at, times, nan_policy="omit")[0],
     }
 
 
-def test_values_and_a_resample_agree_with_the_plain_definitions(study):
-    summary, sample = compare(study, resamples=1, seed=3).summary, Sample(study, 1, 3)
-    for draw, column in enumerate(("value", "low")):  # with one resample, the interval is that resample
+def test_values_and_a_resample_agree_with_the_plain_definitions(study, monkeypatch):
+    monkeypatch.setattr(Sample, "pseudo_counts", lambda sample, cells, mean: np.zeros((cells, 2)))
+    sample = Sample(study, 1, 3)
+    results = find_all(sample).results
+    for draw in (0, 1):
         persons = np.repeat(list("pqrst"), sample.person_weights[draw].astype(int)).tolist()
         expected = plain_measures(study, persons, sample.stimuli.index[sample.picks[draw]].tolist())
-        assert summary[column][list(expected)].to_dict() == pytest.approx(expected)
+        assert {key: results[key].draws[..., draw].item() for key in expected} == pytest.approx(expected)
+
+
+def test_the_methods_and_the_manual_give_each_measure_s_own_definition(study, pytestconfig):
+    comparison = compare(study, 20)
+    text = methods(comparison)
+    manual = (pytestconfig.rootpath / "docs/studies.md").read_text("utf-8")
+    for key, measure in MEASURES.items():
+        assert f"| `{key}` | {measure.definition} |" in manual
+        if isinstance(measure, Measure):
+            assert (measure.definition in text) == (key in comparison.summary.index)
+    assert comparison.summary.definition.tolist() == [MEASURES[key].definition for key in comparison.summary.index]
 
 
 def test_the_published_values_on_a_real_experiment(shared, study_json):

@@ -10,19 +10,20 @@ from gensearch_core.errors import InputError
 if TYPE_CHECKING:
     from gensearch_core.results import Finding
 
-_STATE_FILES = "jobs.sqlite", "jobs.reserve", "server.lock", "ray-logs.tar.gz"
+_STATE_FILES = ("jobs.sqlite", "jobs.reserve", "server.lock", "ray-logs.tar.gz")  # Any one marks a state folder.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="FOLDER")
-    words = "rebuild what can be rebuilt; a damaged job database is kept under another name"
-    parser.add_argument("--repair", action="store_true", help=words)
+    repair = "rebuild what can be rebuilt; a damaged job database is kept under another name"
+    parser.add_argument("--repair", action="store_true", help=repair)
 
 
 def run(args: argparse.Namespace) -> int:
     findings, can_repair = _checked(args.folder, args.repair)
     for finding in findings:
-        print(printable(f"{'repaired' if finding.repaired else 'DAMAGED':10}{finding.message}"), flush=True)
+        state = "repaired" if finding.repaired else "DAMAGED"
+        print(printable(f"{state:10}{finding.message}"), flush=True)
     if all(finding.repaired for finding in findings):
         print(printable(f"{args.folder} is {'repaired' if findings else 'sound'}"))
         return 0
@@ -44,6 +45,10 @@ def _checked(folder: Path, repair: bool) -> tuple[list["Finding"], bool]:
         return check_state(folder, repair), True
     if (folder / RUN_FILE).exists() or (folder / "records").is_dir():
         return check_results(folder, repair), True
+
+    if (folder / "sweep.json").exists():
+        runs = sorted(run for run in folder.glob("run-*") if (run / RUN_FILE).exists())
+        return [finding for run in runs for finding in check_results(run, repair)], True
 
     from gensearch_models.checking import check_model, is_model_folder
 

@@ -18,30 +18,39 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    spec, seed = spec_from(args), checked_seed(args.seed)
+    spec = spec_from(args)
+    seed = checked_seed(args.seed)
 
-    from gensearch import Solver
-    from gensearch_cli.terminal_picture import watch
-    from gensearch_core.samples import samples
-    from gensearch_core.showing.pictures import as_png, contact_sheet
-    from gensearch_core.solution import SHIPPED_MODELS
-    from gensearch_core.storage import write_atomically
-    from gensearch_models.model import load_model
+    from gensearch_cli.progress import compilation_notice, waiting
+
+    with waiting("Loading the solver"):
+        from gensearch import Solver
+        from gensearch_cli.terminal_picture import watch
+        from gensearch_core.samples import samples
+        from gensearch_core.showing.pictures import as_png, contact_sheet
+        from gensearch_core.solution import SHIPPED_MODELS
+        from gensearch_core.storage import write_atomically
+        from gensearch_models.model import load_model
+
+        solver = Solver(device=args.device)  # on a GPU, this compiles and checks the outline kernels
 
     solutions = []
-    with Solver(device=args.device) as solver:
+    with solver, compilation_notice():
         args.out.mkdir(parents=True, exist_ok=True)
         say(f"Device: {solver.device}")
         for name in SHIPPED_MODELS:
             for constellation in samples(name):
                 events = solver.stream(constellation, name, preset=spec, seed=seed)
-                solutions.append(watch(events, constellation, load_model(name).class_names))
+                with waiting(f"Preparing the {name} model"):
+                    first_generation = next(events)
+                all_events = itertools.chain([first_generation], events)
+                solutions.append(watch(all_events, constellation, load_model(name).class_names))
     picture = _unused_name(args.out)
     write_atomically(picture, as_png(contact_sheet(solutions)))
     for data in (load_model(name).card.data for name in SHIPPED_MODELS):
         say(f"{data['source']}: {data['credit']} ({data['licence']})")
     say(f"The picture is in {picture}")
-    say("Next: gensearch solve YOUR_PICTURE --model mnist --out results")
+    say("Next: gensearch solve YOUR_PICTURE --out results")
     return 0
 
 

@@ -6,6 +6,8 @@ from typing import Any
 from gensearch_cli.environment import add_state_flag
 from gensearch_core.errors import GenSearchError
 
+TIMEOUT_SECONDS = 10
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_state_flag(parser)
@@ -20,7 +22,7 @@ def run(args: argparse.Namespace) -> int:
     try:
         with grpc.insecure_channel(local_address(args.state)) as channel:
             stub: Any = health_pb2_grpc.HealthStub(channel)  # its type stubs lack the calls
-            reply = stub.Check(health_pb2.HealthCheckRequest(), timeout=10)
+            reply = stub.Check(health_pb2.HealthCheckRequest(), timeout=TIMEOUT_SECONDS)
     except grpc.RpcError:
         raise GenSearchError(f"{args.state}: no server answers for this state folder") from None
     print(reply.ServingStatus.Name(reply.status))

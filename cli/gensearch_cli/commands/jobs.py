@@ -23,21 +23,24 @@ ACTIONS = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(title="actions", metavar="ACTION", dest="action", required=True)
     for name, words in ACTIONS.items():
-        action = actions.add_parser(name, help=words, description=words)
-        add = action.add_argument
-        if name == "submit":
-            _add_submit_flags(action)
-        elif name != "list":
-            add("id", metavar="JOB", help="its id")
-        if name == "fetch":
-            add("--out", type=Path, metavar="DIR", help="a results folder; the same command again adds to it")
-            add("--no-pictures", action="store_true", help="with --out, draw no pictures")
-            add("--wait", action="store_true", help="go on until the job has ended")
-        if name != "delete":
-            add("--json", action="store_true", help="print one JSON object a line")
-        default = f"127.0.0.1:{DEFAULT_PORT}"
-        or_from_environment(add("--server", default=default, metavar="HOST:PORT", help="(default: %(default)s)"))
-        add_connection_flags(action)
+        _add_flags_of_action(name, actions.add_parser(name, help=words, description=words))
+
+
+def _add_flags_of_action(name: str, action: argparse.ArgumentParser) -> None:
+    add = action.add_argument
+    if name == "submit":
+        _add_submit_flags(action)
+    elif name != "list":
+        add("id", metavar="JOB", help="its id")
+    if name == "fetch":
+        add("--out", type=Path, metavar="DIR", help="a results folder; the same command again adds to it")
+        add("--no-pictures", action="store_true", help="with --out, draw no pictures")
+        add("--wait", action="store_true", help="go on until the job has ended")
+    if name != "delete":
+        add("--json", action="store_true", help="print one JSON object a line")
+    address = f"127.0.0.1:{DEFAULT_PORT}"
+    or_from_environment(add("--server", default=address, metavar="HOST:PORT", help="(default: %(default)s)"))
+    add_connection_flags(action)
 
 
 def _add_submit_flags(parser: argparse.ArgumentParser) -> None:
@@ -45,9 +48,9 @@ def _add_submit_flags(parser: argparse.ArgumentParser) -> None:
     add_input_flags(parser)
     add(
         "--model",
-        required=True,
+        default="auto",
         metavar="NAME",
-        help="mnist, fashion, open, auto, tracer, or another that the server has",
+        help="mnist, fashion, open, tracer, or another that the server has (default: auto chooses)",
     )
     add("--name", default="", help="shown in the list of jobs")
     add("--key", help="what makes two submissions the same job (default: a hash of all that is submitted)")

@@ -1,4 +1,4 @@
-"""Run the service, with a worker for each GPU or core."""
+"""Run the service, with workers on every GPU or core."""
 
 import argparse
 import logging
@@ -16,7 +16,8 @@ from gensearch_proto.transport import DEFAULT_PORT
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     def add(flag: str, metavar: str, words: str, **options: Any) -> None:
-        words += " (default: %(default)s)" if "default" in options else ""
+        if "default" in options:
+            words += " (default: %(default)s)"
         or_from_environment(parser.add_argument(flag, metavar=metavar, help=words, **options))
 
     parser.epilog = "Every flag can also come from the environment: GENSEARCH_KEEP_DAYS for --keep-days, and so on."
@@ -32,7 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_state_flag(parser)
     add("--ray-address", "HOST:PORT", "join this Ray cluster, instead of starting one")
     add("--device", "auto|cpu|cuda", "auto takes GPUs if it can", default="auto")
-    add("--workers", "N", "default: one for each GPU, or else for each core", type=int)
+    add("--workers", "N", "how many in all; default: enough for every GPU, or else one for each core", type=int)
+    add("--workers-per-gpu", "N", "default: 1 to 4, by the GPU's memory and the cores", type=int)
     words = "also serve the model in DIR, as NAME; may be repeated"
     parser.add_argument("--model", action="append", metavar="NAME=DIR", help=words)
     add("--keep-days", "DAYS", "how long a job is kept once it has ended", type=float, default=30)
@@ -46,28 +48,36 @@ def run(args: argparse.Namespace) -> int:
 
     from gensearch_server.cleaner import exit_now
     from gensearch_server.config import Config
-    from gensearch_server.stopping import Stopping
+    from gensearch_server.stopping import StopSignals
 
-    apart = "model", "allow_origin", "token_file", "run"
+    not_settings = ("model", "allow_origin", "token_file", "run")  # every other flag is a field of Config
     config = Config(
-        **{name: value for name, value in vars(args).items() if name not in apart},
+        **{name: value for name, value in vars(args).items() if name not in not_settings},
         token=token_from(args),
         models=dict(map(_named_folder, _listed(args, "model"))),
         allowed_origins=_listed(args, "allow_origin"),
     )
-    handler, log = logging.StreamHandler(), logging.getLogger("gensearch_server")
-    handler.setFormatter(_LogLines())
-    log.setLevel(logging.INFO)
-    log.handlers, log.propagate = [handler], False
+    _log_to_standard_error()
 
-    with Stopping():  # the import takes seconds
+    with StopSignals():  # the import takes seconds, and Ctrl-C must work meanwhile
         from gensearch_server.server import serve
 
         serve(config, on_ready=_announce)
         exit_now(0)  # Python's own exit would spend a second on unloading, and fail if the terminal has gone
 
 
+def _log_to_standard_error() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_LogLines())
+    log = logging.getLogger("gensearch_server")
+    log.setLevel(logging.INFO)
+    log.handlers = [handler]
+    log.propagate = False
+
+
 class _LogLines(logging.Formatter):
+    """Escapes control characters, so that a caller's text cannot forge a line of the log."""
+
     def __init__(self) -> None:
         super().__init__("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%dT%H:%M:%S%z")
 
@@ -77,7 +87,8 @@ class _LogLines(logging.Formatter):
 
 def _listed(args: argparse.Namespace, name: str) -> tuple[str, ...]:
     """A flag that may be repeated. In the environment, commas part its values."""
-    return tuple(getattr(args, name) or filter(None, os.environ.get(f"GENSEARCH_{name.upper()}", "").split(",")))
+    in_environment = os.environ.get(f"GENSEARCH_{name.upper()}", "").split(",")
+    return tuple(getattr(args, name) or filter(None, in_environment))
 
 
 def _announce(address: str) -> None:

@@ -1,7 +1,6 @@
 """Find the object hidden in each constellation."""
 
 import argparse
-from functools import partial
 from pathlib import Path
 
 from gensearch_cli.connecting import add_connection_flags
@@ -12,7 +11,7 @@ from gensearch_core.spec import checked_seed
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add_input_flags(parser)
-    add("--model", required=True, metavar="mnist|fashion|open|auto|DIR", help="the kind of object to look for")
+    add("--model", default="auto", metavar="NAME|DIR", help="mnist, fashion, open, or your own (default: auto chooses)")
     add("--out", type=Path, metavar="DIR", help="keep the results here; the same command again resumes in it")
     add("--no-pictures", action="store_true", help="with --out, draw no pictures")
     add("--reference", type=Path, metavar="DRAWING", help="give every generation's IOU with this drawing")
@@ -25,10 +24,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    spec_from(args)  # bad flags are refused before anything heavy is loaded
+    spec = spec_from(args)  # bad flags are refused before anything heavy is loaded
     seed = checked_seed(args.seed)
 
     from gensearch_cli.printing import print_all
     from gensearch_cli.solving import solve_inputs
 
-    return 0 if solve_inputs(args, partial(spec_from, args), seed, print_all) else 1
+    return 0 if solve_inputs(args, spec, seed, print_all) else 1

@@ -23,5 +23,6 @@ def run(args: argparse.Namespace) -> int:
     from gensearch_core.solution import TRACER
     from gensearch_core.spec import SearchSpec
 
+    # Tracing is solving with the tracer as the model. It has no settings or seed.
     request = argparse.Namespace(**vars(args), model=TRACER, reference=None, device="cpu")
-    return 0 if solve_inputs(request, lambda _: SearchSpec(), 0, print_traces) else 1
+    return 0 if solve_inputs(request, SearchSpec(), 0, print_traces) else 1

@@ -1,4 +1,7 @@
-"""From what a program has in hand: an array, a tensor, a Pillow image, bytes, an open file or a list of (x, y)."""
+"""Reads what a program has in hand: an array, a tensor, a Pillow image, bytes, an open file or a list of (x, y).
+
+Tensors and data frames are recognised by their attributes, so that neither torch nor pandas is imported.
+"""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -14,72 +17,117 @@ from gensearch_core.limits import MAX_FILE_BYTES
 from gensearch_core.reading.crops import Crop
 from gensearch_core.reading.dot_tables import constellation_at
 from gensearch_core.reading.dots import constellation_in
-from gensearch_core.reading.pictures import check_size, decode_pixels, ink_of, pixels_of
+from gensearch_core.reading.grouping import Column, stimulus_of_each_row
+from gensearch_core.reading.ink import ink_of
+from gensearch_core.reading.pictures import check_size, decode_pixels, pixels_of
 
 _BYTES = (bytes, bytearray, memoryview)
 _CHANNELS = (1, 3, 4)
+_SHARED_INK = 0.95  # of the marks are in all colours of one picture. Stimuli of one object share fewer than that.
 
 
 def is_one(value: Any) -> bool:
-    """Whether it is one stimulus, and not a batch of them. What cannot be either counts as one, and fails as one."""
+    """Whether a value is one stimulus, and not a batch. What can be neither counts as one, and then fails as one."""
     if isinstance(value, (*_BYTES, Image.Image, zip)) or hasattr(value, "read") or _is_table(value):
         return True
     if hasattr(value, "shape"):
-        if len(value.shape) == 1:  # a column of paths, or of stimuli
-            return _is_row(value)
-        return len(value.shape) < 3 or (len(value.shape) == 3 and _is_one_picture(_as_array(value)))
+        dimensions = len(value.shape)
+        if dimensions == 1:
+            return _is_row_of_numbers(value)  # Otherwise it is a column of paths, or of stimuli.
+        return dimensions < 3 or (dimensions == 3 and _is_one_picture(_as_array(value)))
     if isinstance(value, list | tuple | set):
         first = _first(value)
-        return _is_number(first) or _is_row(first) or _is_colour_row(first) or _is_dot_record(first)
-    return not (hasattr(value, "__iter__") or (hasattr(value, "__getitem__") and hasattr(value, "__len__")))
+        return _is_number(first) or _is_row_of_numbers(first) or _is_row_of_colours(first) or _is_named_dot(first)
+    is_sequence = hasattr(value, "__getitem__") and hasattr(value, "__len__")
+    return not (is_sequence or hasattr(value, "__iter__"))
 
 
 def members_of(batch: Any, name: str) -> Iterator[tuple[str, Any]]:
-    """Each with its name. Of the pair (pictures, labels) that a data set or its loader gives, the pictures."""
+    """The name and value of each member of a batch.
+
+    Args:
+        batch: A mapping, or anything that can be iterated or indexed. Of the pair (pictures, labels) that a data set
+            or its loader gives, only the pictures count.
+        name: The batch's own name. Members that have none get this and their number.
+    """
     if isinstance(batch, Mapping):
         return ((str(key), member) for key, member in batch.items())
-    if isinstance(batch, list | tuple) and len(batch) == 2 and (_is_number(batch[1]) or _is_labels(*batch)):
+    if isinstance(batch, list | tuple) and len(batch) == 2 and _are_labels_of(batch[0], batch[1]):
         return iter([(name, batch[0])])
     members = batch if hasattr(batch, "__iter__") else (batch[place] for place in range(len(batch)))
     return ((f"{name}_{place}", member) for place, member in enumerate(members))
 
 
 def read_value(value: Any, name: str, crop: Crop | None) -> Constellation:
+    """Read a value for which `is_one` holds.
+
+    Raises:
+        InputError: It is no constellation. The message gives only the cause.
+    """
     if isinstance(value, Image.Image):
-        pixels = pixels_of(value)
-    elif hasattr(value, "read"):
-        try:
-            data = value.read(MAX_FILE_BYTES + 1)
-        except UnicodeDecodeError:
-            data = ""
-        except (OSError, ValueError):
-            raise InputError("is closed, or is not open for reading") from None
-        if not isinstance(data, bytes):
-            raise InputError('is open as text; open it with "rb", or give its path')
-        return read_value(data, name, crop)
-    elif isinstance(value, _BYTES):
+        return constellation_in(pixels_of(value), name, crop)
+    if hasattr(value, "read"):
+        value = _content_of(value)
+    if isinstance(value, _BYTES):
         if len(value) > MAX_FILE_BYTES:
             raise InputError(f"is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB")
-        pixels = decode_pixels(bytes(value))
-    else:
-        array = _as_array(_as_rows(value))
-        if not array.size:
-            raise InputError("has no dots")
-        if array.ndim == 2 and array.shape[1] == 2:
-            return constellation_at(name, array.astype(float), crop)
-        pixels = _as_pixels(array)
-    return constellation_in(pixels, name, crop)
+        return constellation_in(decode_pixels(bytes(value)), name, crop)
+    array = _as_array(_as_rows(value))
+    if not array.size:
+        raise InputError("has no dots")
+    if array.ndim == 2 and array.shape[1] == 2:
+        return constellation_at(name, array.astype(float), crop)
+    return constellation_in(_as_pixels(array), name, crop)
+
+
+def _content_of(file: Any) -> bytes:
+    try:
+        data = file.read(MAX_FILE_BYTES + 1)
+    except UnicodeDecodeError:
+        data = None
+    except (OSError, ValueError):
+        raise InputError("is closed, or is not open for reading") from None
+    if not isinstance(data, bytes):
+        raise InputError('is open as text; open it with "rb", or give its path')
+    return data
+
+
+def _as_rows(value: Any) -> Any:
+    """Dots that are given by the names x and y, or by zip(x, y), as a list of (x, y). All else is left as it is."""
+    if _is_table(value):
+        return _points_in_table(value)
+    if isinstance(value, list | tuple) and value and all(map(_is_named_dot, value)):
+        return [(dot["x"], dot.get("y")) for dot in value]
+    return list(value) if isinstance(value, zip | set) else value
+
+
+def _points_in_table(table: Any) -> np.ndarray:
+    """The (x, y) in a data frame. As in a file, no column that could divide them among stimuli is ignored."""
+    headings = {str(heading).strip().lower(): heading for heading in getattr(table, "columns", table)}
+    if "x" not in headings or "y" not in headings:
+        raise InputError("a data frame of dots needs the columns x and y")
+    points = _as_array([_as_array(table[headings.pop(axis)]) for axis in "xy"]).T
+    others = [
+        Column(str(heading), [str(entry) for entry in np.asarray(table[heading]).tolist()])
+        for heading in headings.values()
+        if np.shape(table[heading]) == (len(points),)
+    ]
+    stimuli = set(stimulus_of_each_row(others, len(points)))
+    if len(stimuli) > 1:
+        raise InputError(f"holds the dots of {len(stimuli):,} stimuli; give a data frame for each, as groupby makes")
+    return points
 
 
 def _as_array(value: Any) -> np.ndarray:
-    if hasattr(value, "detach"):  # a tensor of torch's, on any device. NumPy has no bfloat16
+    if _is_tensor(value):
         value = value.detach().cpu().to_dense()
-        value = value.float() if value.is_floating_point() else value
+        if value.is_floating_point():
+            value = value.float()  # NumPy has no bfloat16.
     try:
         array = np.asarray(value)
     except ValueError:
         raise InputError("has rows of different lengths") from None
-    if array.dtype == object and _is_number(_first(array.flat)):  # as pandas gives for columns that may have gaps
+    if array.dtype == object and _is_number(_first(array.flat)):  # pandas gives these for columns that may have gaps.
         with suppress(TypeError, ValueError):
             array = array.astype(float)
     if array.dtype.kind not in "buif":
@@ -88,6 +136,7 @@ def _as_array(value: Any) -> np.ndarray:
 
 
 def _as_pixels(array: np.ndarray) -> np.ndarray:
+    """As (height, width), with any colours last."""
     if array.ndim == 3 and array.shape[2] not in _CHANNELS:
         array = np.moveaxis(array, 0, 2)
     if array.ndim not in (2, 3) or min(array.shape[:2]) <= max(_CHANNELS):
@@ -97,52 +146,60 @@ def _as_pixels(array: np.ndarray) -> np.ndarray:
 
 
 def _is_one_picture(array: np.ndarray) -> bool:
-    """Three planes may be a picture's colours or three pictures. Colours have their ink in the same places."""
+    """Whether an array of three dimensions is one picture with its channels, and not a stack of stimuli."""
     if array.shape[2] in _CHANNELS:
         return True
-    if array.shape[2] == 2 or len(array) not in _CHANNELS[1:] or not (array.size and np.isfinite(array).all()):
-        return len(array) == 1 and array.shape[2] != 2
+    if array.shape[2] == 2:
+        return False  # These are lists of dots.
+    if len(array) == 1:
+        return True
+    if len(array) not in _CHANNELS or not array.size or not np.isfinite(array).all():
+        return False
+    # Three or four planes may be colours or pictures. Colours have their ink in the same places.
     inks = [ink / ink.max() for ink in map(ink_of, array) if ink.any()]
-    # Nearly all of it, since stimuli of one object share most of their dots.
-    return not inks or bool((np.min(inks, axis=0)[np.max(inks, axis=0) > 0.5] > 0.1).mean() > 0.95)
+    if not inks:
+        return True
+    strong_in_any = np.max(inks, axis=0) > 0.5
+    visible_in_all = np.min(inks, axis=0) > 0.1
+    return bool(visible_in_all[strong_in_any].mean() > _SHARED_INK)
 
 
 def _first(values: Any) -> Any:
     return next(iter(values), None)
 
 
+def _is_tensor(value: Any) -> bool:
+    return hasattr(value, "detach")
+
+
 def _is_number(value: Any) -> bool:
-    return isinstance(value, Real | np.bool_) or (hasattr(value, "detach") and getattr(value, "ndim", None) == 0)
+    return isinstance(value, Real | np.bool_) or (_is_tensor(value) and getattr(value, "ndim", None) == 0)
 
 
-def _is_row(value: Any) -> bool:
-    """Of numbers: a dot, or a line of pixels."""
-    return (isinstance(value, list | tuple) or len(getattr(value, "shape", ())) == 1) and _is_number(_first(value))
+def _is_row_of_numbers(value: Any) -> bool:
+    """Such as a dot, or a line of grey pixels."""
+    is_row = isinstance(value, list | tuple) or len(getattr(value, "shape", ())) == 1
+    return is_row and _is_number(_first(value))
 
 
-def _is_colour_row(value: Any) -> bool:
-    return isinstance(value, list | tuple) and _is_row(pixel := _first(value)) and len(pixel) in _CHANNELS
+def _is_row_of_colours(value: Any) -> bool:
+    if not isinstance(value, list | tuple):
+        return False
+    pixel = _first(value)
+    return _is_row_of_numbers(pixel) and len(pixel) in _CHANNELS
 
 
-def _is_labels(pictures: Any, labels: Any) -> bool:
-    return _is_row(labels) and tuple(getattr(pictures, "shape", ()))[:1] == (len(labels),)
+def _are_labels_of(pictures: Any, labels: Any) -> bool:
+    """Whether `labels` is one picture's number, or has a number for each of a stack's pictures."""
+    if _is_number(labels):
+        return True
+    return _is_row_of_numbers(labels) and tuple(getattr(pictures, "shape", ()))[:1] == (len(labels),)
 
 
-def _is_dot_record(value: Any) -> bool:
+def _is_named_dot(value: Any) -> bool:
     return isinstance(value, Mapping) and _is_number(value.get("x"))
 
 
 def _is_table(value: Any) -> bool:
-    return hasattr(value, "columns") or (isinstance(value, Mapping) and _is_row(value.get("x")))
-
-
-def _as_rows(value: Any) -> Any:
-    """Dots that are given by the names x and y, or by zip(x, y), as a list of (x, y). All else is left as it is."""
-    if _is_table(value):
-        columns = {str(name).strip().lower(): name for name in getattr(value, "columns", value)}
-        if not {"x", "y"} <= columns.keys():
-            raise InputError("a data frame of dots needs the columns x and y")
-        return _as_array([_as_array(value[columns[name]]) for name in "xy"]).T
-    if isinstance(value, list | tuple) and value and all(map(_is_dot_record, value)):
-        return [(dot["x"], dot.get("y")) for dot in value]
-    return list(value) if isinstance(value, zip | set) else value
+    """A data frame, or a dictionary of the columns x and y."""
+    return hasattr(value, "columns") or (isinstance(value, Mapping) and _is_row_of_numbers(value.get("x")))

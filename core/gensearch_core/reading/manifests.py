@@ -1,10 +1,8 @@
-"""What `gensearch make` leaves beside a folder's pictures."""
+"""The truth that `gensearch make` records beside a folder's pictures, in gensearch-set.json."""
 
 import io
 import json
-import logging
 import zlib
-from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,47 +13,53 @@ from PIL import Image
 from gensearch_core.checksums import CHECKSUM, matches_checksum
 from gensearch_core.errors import InputError
 from gensearch_core.limits import MAX_FILE_BYTES
-from gensearch_core.reading.dots import Known
-from gensearch_core.reading.files import blaming, read_bytes
+from gensearch_core.reading.dots import NOTHING_RECORDED, Recorded
+from gensearch_core.reading.files import blaming, read_bytes, warn_once
 from gensearch_core.sets import MANIFEST, check_version, name_at
 
-_REMOVE = "remove it to read the pictures without their labels"
-_log = logging.getLogger(__name__)
+_ADVICE = "remove it to read the pictures without their labels"
 
 
 class _Manifest(NamedTuple):
-    known: dict[str, Known]
-    crcs: dict[str, int | None]  # of each picture's file; release 0.1.0 noted none
+    """Both fields go by the name of a picture."""
+
+    truths: dict[str, Recorded]
+    checksums: dict[str, int | None]  # the CRC-32 of its file, which release 0.1.0 did not write
 
 
-def known_of(picture: Path) -> Known:
-    """A picture that the manifest lists is verified too."""
+def recorded_truth(picture: Path) -> Recorded:
+    """Look a picture up in its folder's manifest, if there is one.
+
+    Raises:
+        InputError: The manifest or the picture is damaged, or the picture has another's name.
+    """
     manifest = _manifest_in(picture.parent)
-    if picture.stem not in manifest.known:
-        return Known()
+    if picture.stem not in manifest.truths:
+        return NOTHING_RECORDED
     if picture.suffix == ".png":
-        _verify(read_bytes(picture, MAX_FILE_BYTES), picture.stem, manifest.crcs)
-    return manifest.known[picture.stem]
+        _verify(read_bytes(picture, MAX_FILE_BYTES), picture.stem, manifest.checksums)
+    return manifest.truths[picture.stem]
 
 
-def note_missing(folder: Path, files: list[Path]) -> None:
-    """It is no error, since people delete the pictures that they do not want."""
-    with suppress(InputError):  # each picture reports that
-        if missing := sorted(_manifest_in(folder).known.keys() - {path.stem for path in files}):
-            _warn_once(f"{folder}: lacks {len(missing):,} of the pictures in {MANIFEST}, such as {missing[0]!r:.70}")
+def warn_of_missing_pictures(folder: Path, files: list[Path]) -> None:
+    """Warn if the manifest lists a picture that is not among `files`. People delete those that they do not want."""
+    try:
+        listed = _manifest_in(folder).truths.keys()
+    except InputError:
+        return  # Each picture reports a damaged manifest when it is read.
+    missing = sorted(listed - {path.stem for path in files})
+    if missing:
+        warn_once(f"{folder}: lacks {len(missing):,} of the pictures in {MANIFEST}, such as {missing[0]!r:.70}")
 
 
-@lru_cache(maxsize=16)
-def _warn_once(message: str) -> None:
-    _log.warning("%s", message)
-
-
-def _verify(content: bytes, name: str, crcs: dict[str, int | None]) -> None:
-    """People may edit a picture. A PNG's own checksums, which decoding skips, tell that from damage."""
-    if (crc := zlib.crc32(content)) == crcs[name]:
+def _verify(content: bytes, name: str, checksums: dict[str, int | None]) -> None:
+    """Accept a picture that is unchanged or was edited, and refuse one that was damaged or renamed."""
+    checksum = zlib.crc32(content)
+    if checksum == checksums[name]:
         return
-    if crc in crcs.values():
+    if checksum in checksums.values():
         raise InputError("is another picture of its set, and does not show the true dots; copy it or make it again")
+    # A PNG's own checksums, which decoding skips, hold after an edit and fail after damage.
     try:
         with Image.open(io.BytesIO(content)) as picture:
             picture.verify()
@@ -73,26 +77,30 @@ def _manifest_in(folder: Path) -> _Manifest:
 
 
 @lru_cache(maxsize=1)
-def _read_manifest(path: Path, *edition: int) -> _Manifest:
+def _read_manifest(path: Path, changed_at: int, size: int) -> _Manifest:
+    """The last two arguments only make the cache notice a changed file."""
     try:
-        manifest = json.loads(read_bytes(path, MAX_FILE_BYTES))
-        if not matches_checksum(manifest):
-            raise InputError(f'has changed; if you edited it, delete its "{CHECKSUM}", and otherwise {_REMOVE}')
-        check_version(manifest["format_version"])
-        class_names, entries = manifest.get("class_names") or (), manifest["constellations"]
-        known = {name: _known(entry, class_names) for name, entry in entries.items()}
-        return _Manifest(known, {name: entry.get("crc32") for name, entry in entries.items()})
+        fields = json.loads(read_bytes(path, MAX_FILE_BYTES))
+        if not matches_checksum(fields):
+            raise InputError(f'has changed; if you edited it, delete its "{CHECKSUM}", and otherwise {_ADVICE}')
+        check_version(fields["format_version"])
+        class_names = fields.get("class_names") or ()
+        entries = fields["constellations"]
+        return _Manifest(
+            truths={name: _truth_in(entry, class_names) for name, entry in entries.items()},
+            checksums={name: entry.get("crc32") for name, entry in entries.items()},
+        )
     except InputError:
         raise
     except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError):
-        raise InputError(f"is damaged; {_REMOVE}") from None
+        raise InputError(f"is damaged; {_ADVICE}") from None
 
 
-def _known(entry: dict[str, Any], class_names: Any) -> Known:
+def _truth_in(entry: dict[str, Any], class_names: Any) -> Recorded:
     label = None if entry["label"] is None else int(entry["label"])
     name = str(entry["true_name"]) if entry.get("true_name") else name_at(class_names, label)
-    dots, points = (
-        None if places is None else np.array(places, np.int32).reshape(-1, 2)
-        for places in (entry["true_dots"], entry.get("true_points"))
-    )
-    return Known(label, name, dots, points)
+    return Recorded(label, name, _as_places(entry["true_dots"]), _as_places(entry.get("true_points")))
+
+
+def _as_places(places: Any) -> np.ndarray | None:
+    return None if places is None else np.array(places, np.int32).reshape(-1, 2)

@@ -2,99 +2,72 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, overload
 
 from gensearch_core.errors import InputError
-from gensearch_core.results.manifest import damaged_run, identity, read_run, with_every_setting
+from gensearch_core.results.manifest import Manifest, damaged_run, identity, read_run, with_every_setting
 from gensearch_core.results.record import ADVICE, Record, read_record
+from gensearch_core.showing.frames import to_frame
 from gensearch_core.solution import Failure, Solution
 from gensearch_core.spec import as_tuples
 
 if TYPE_CHECKING:
     import pandas as pd
 
-RUN_FILE, SUMMARY_FILE = "run.json", "summary.csv"
-
-
-def record_path(folder: Path, index: int) -> Path:
-    return folder / "records" / f"{index:06d}.npz"
-
-
-def picture_name(index: int, name: str) -> str:
-    """Within the folder. The index keeps names apart, so the name is only a hint and may lose anything unsafe."""
-    hint = re.sub(r"[^\w-]+", "_", name)[:48]
-    return f"pictures/{index:06d}-{hint}.png"
-
-
-def recorded_indices(folder: Path) -> list[int]:
-    stems = (path.stem for path in folder.glob("records/*.npz"))
-    return sorted(int(stem) for stem in stems if stem.isdecimal() and stem == f"{int(stem):06d}")
-
-
-def record_in(folder: Path, index: int, run: dict[str, Any]) -> Record:
-    """The item's record, refused unless it is whole and was written for this item of this run."""
-    path = record_path(folder, index)
-    record = read_record(path)
-    if record.run is not None:
-        is_of_run = record.run == identity(run)
-    else:
-        is_of_run = isinstance(record.result, Failure) or record.result.answer.provenance.weights_hash == run["weights"]
-    if not is_of_run:
-        raise InputError(f"{path}: belongs to another run than {RUN_FILE} describes; {ADVICE}")
-    if record.row.get("index") != index:
-        raise InputError(f"{path}: belongs to another item; {ADVICE}")
-    return record
-
-
-def is_search_of(solution: Solution, run: dict[str, Any]) -> bool:
-    settings = {name: as_tuples(value) for name, value in with_every_setting(run)["spec"].items()}
-    found = vars(solution.spec), solution.seed, solution.answer.provenance.weights_hash
-    return found == (settings, run["seed"], run["weights"])
+RUN_FILE = "run.json"
+SUMMARY_FILE = "summary.csv"
+RECORDS_FOLDER = "records"
+_LONGEST_NAME_IN_A_PATH = 48
 
 
 class Results(Sequence[Solution | Failure]):
-    """The finished items of a run, in input order. Each is read from the disk when it is asked for."""
+    """The finished items of a run, in input order, as `load_results` gives them.
+
+    Index it, slice it or loop over it as a list. Each item is a Solution, or a Failure if its stimulus could not be
+    read or solved. An item is read from the disk when it is asked for, and raises InputError then if it is damaged.
+
+    Attributes:
+        folder: The results folder.
+        indices: Each item's place in the run's input, from 0. An unfinished run may have gaps.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._run = read_run(folder / RUN_FILE)
+        self._manifest = read_run(folder / RUN_FILE)
         self.indices = recorded_indices(folder)
 
     @cached_property
-    def run(self) -> dict[str, Any]:
-        """The content of run.json. 0.1.0's has no checksum, so one of its solutions must bear it out."""
-        if "checksum" not in self._run:
-            is_borne_out = True
-            for index in self.indices:
-                with suppress(InputError):
-                    result = read_record(record_path(self.folder, index)).result
-                    if isinstance(result, Solution) and (is_borne_out := is_search_of(result, self._run)):
-                        break
-            if not is_borne_out or len(self) > self._run["items"]:
-                raise damaged_run(self.folder / RUN_FILE)
-        return self._run
+    def run(self) -> Manifest:
+        """The content of run.json: the inputs' hash, the settings, the seed and the weights."""
+        if "checksum" not in self._manifest and not self._records_agree_with_manifest():
+            raise damaged_run(self.folder / RUN_FILE)
+        return self._manifest
 
     @property
     def complete(self) -> bool:
-        """False while the run goes on, or after it was interrupted."""
-        return len(self) == self._run["items"]
+        """Whether every item has a result. It is False while the run goes on, and after it was interrupted."""
+        return len(self) == self._manifest["items"]
 
     def solutions(self) -> Iterator[Solution]:
-        """The items that did not fail."""
+        """The items that did not fail, one at a time."""
         return (result for result in self if isinstance(result, Solution))
 
     def to_frame(self) -> "pd.DataFrame":
-        """A row for each result, with the columns of summary.csv."""
-        from gensearch_core.showing.frames import to_frame
+        """The results as a table.
 
+        Returns:
+            A pandas data frame with a row for each result, and the columns of summary.csv.
+
+        Raises:
+            InputError: If a record is damaged.
+        """
         return to_frame(self).assign(index=self.indices)
 
     def __repr__(self) -> str:
-        return f"<Results in {str(self.folder)!r}: {len(self):,} of {self._run['items']:,}>"
+        return f"<Results in {str(self.folder)!r}: {len(self):,} of {self._manifest['items']:,}>"
 
     def __len__(self) -> int:
         return len(self.indices)
@@ -107,12 +80,89 @@ class Results(Sequence[Solution | Failure]):
 
     def __getitem__(self, position: int | slice) -> Solution | Failure | list[Solution | Failure]:
         if isinstance(position, slice):
-            return [self[row] for row in range(len(self))[position]]
-        return record_in(self.folder, self.indices[position], self._run).result
+            return [record_in(self.folder, index, self._manifest).result for index in self.indices[position]]
+        return record_in(self.folder, self.indices[position], self._manifest).result
+
+    def _records_agree_with_manifest(self) -> bool:
+        """Version 1's manifest has no checksum, so it is trusted if a solution was searched as it says, or none was."""
+        if len(self) > self._manifest["items"]:
+            return False
+        has_solutions = False
+        for index in self.indices:
+            try:
+                result = read_record(record_path(self.folder, index)).result
+            except InputError:
+                continue
+            if isinstance(result, Solution):
+                if is_search_of(result, self._manifest):
+                    return True
+                has_solutions = True
+        return not has_solutions
 
 
 def load_results(folder: str | PathLike[str]) -> Results:
-    """The results in a folder that `gensearch solve --out` filled."""
+    """Open a results folder, whichever release wrote it. This needs no model, and works while the run goes on.
+
+    Args:
+        folder: A folder that `gensearch solve --out` or `gensearch jobs fetch --out` has filled.
+
+    Returns:
+        The results that are there now, in input order.
+
+    Raises:
+        InputError: If it is not a results folder, its run.json is damaged, or it needs a newer GenSearch.
+    """
     if not (Path(folder) / RUN_FILE).is_file():
         raise InputError(f"{folder}: is not a results folder: it has no {RUN_FILE}")
     return Results(Path(folder))
+
+
+def record_path(folder: Path, index: int) -> Path:
+    """The file of the item that has this place in the input."""
+    return folder / RECORDS_FOLDER / f"{index:06d}.npz"
+
+
+def picture_name(index: int, name: str) -> str:
+    """The path of an item's picture within the folder. The index keeps items apart, so the name may be cut."""
+    safe_name = re.sub(r"[^\w-]+", "_", name)[:_LONGEST_NAME_IN_A_PATH]
+    return f"pictures/{index:06d}-{safe_name}.png"
+
+
+def recorded_indices(folder: Path) -> list[int]:
+    """The items that have a record, whether sound or not, in order."""
+    stems = (path.stem for path in (folder / RECORDS_FOLDER).glob("*.npz"))
+    return sorted(int(stem) for stem in stems if stem.isdecimal() and stem == f"{int(stem):06d}")
+
+
+def record_in(folder: Path, index: int, manifest: Manifest) -> Record:
+    """Read an item's record.
+
+    Raises:
+        InputError: If it is damaged, or was not written for this item of the run that the manifest describes.
+    """
+    path = record_path(folder, index)
+    record = read_record(path)
+    if not _belongs_to_run(record, manifest):
+        raise InputError(f"{path}: belongs to another run than {RUN_FILE} describes; {ADVICE}")
+    if record.row.get("index") != index:
+        raise InputError(f"{path}: belongs to another item; {ADVICE}")
+    return record
+
+
+def is_search_of(solution: Solution, manifest: Manifest) -> bool:
+    """Whether the solution was searched with the manifest's settings, seed and weights."""
+    settings = {name: as_tuples(value) for name, value in with_every_setting(manifest)["spec"].items()}
+    return (
+        vars(solution.spec) == settings
+        and solution.seed == manifest["seed"]
+        and solution.answer.provenance.weights_hash == manifest["weights"]
+    )
+
+
+def _belongs_to_run(record: Record, manifest: Manifest) -> bool:
+    if record.run is not None:
+        return record.run == identity(manifest)
+    # A record of version 1 names no run, so only its weights can be compared.
+    if isinstance(record.result, Failure):
+        return True
+    return bool(record.result.answer.provenance.weights_hash == manifest["weights"])

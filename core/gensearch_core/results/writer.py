@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from gensearch_core import __version__
+from gensearch_core import gives_same_answers
 from gensearch_core.errors import GenSearchError, InputError
-from gensearch_core.releases import FIRST_RELEASE
-from gensearch_core.results.archive import checksum_of
+from gensearch_core.results.archive import verified_checksum
 from gensearch_core.results.folder import (
+    RECORDS_FOLDER,
     RUN_FILE,
     SUMMARY_FILE,
     is_search_of,
@@ -21,102 +21,167 @@ from gensearch_core.results.folder import (
     record_path,
     recorded_indices,
 )
-from gensearch_core.results.manifest import FORMAT, VERSION, Run, identity, manifest_of, read_run, with_every_setting
+from gensearch_core.results.manifest import (
+    FORMAT,
+    VERSION,
+    Manifest,
+    Run,
+    identity,
+    manifest_of,
+    read_run,
+    release_of,
+    with_every_setting,
+)
 from gensearch_core.results.picture_files import is_picture_of, write_picture
-from gensearch_core.results.record import encoded
-from gensearch_core.results.summary import describe, summary_row, write_summary
+from gensearch_core.results.record import encode_record
+from gensearch_core.results.summary import write_summary
 from gensearch_core.shelf import Shelf
+from gensearch_core.showing.describing import describe, summary_row
 from gensearch_core.solution import Failure, Solution
-from gensearch_core.storage import claimed_folder, holds_work, write_atomically
+from gensearch_core.storage import claimed_folder, write_atomically
 
 
 class ResultsWriter:
-    """An item's index is its place in the input, from 0."""
+    """Adds results to the folder that `open_results` holds. An item's index is its place in the input, from 0.
+
+    Attributes:
+        folder: The results folder.
+        run: The run that it holds.
+    """
 
     def __init__(self, folder: Path, run: Run, pictures: bool = True) -> None:
-        self.folder, self.run, self._pictures = folder, run, pictures
+        self.folder = folder
+        self.run = run
+        self._draws_pictures = pictures
         self._manifest = read_run(folder / RUN_FILE) if (folder / RUN_FILE).exists() else manifest_of(run)
         self._identity = identity(self._manifest)
-        self._rows = Shelf[dict[str, Any] | None]()  # of every item seen, so that the summary reads no record again
+        # The summary's row of every item seen so far, so that no record is read twice. A damaged record has None.
+        self._rows = Shelf[dict[str, Any] | None]()
 
     def indices(self) -> list[int]:
         """The items that have a record, whether sound or not."""
         return recorded_indices(self.folder)
 
     def solved(self, index: int) -> Solution | None:
-        """The solution already kept. A failed or damaged item has none, so it is tried again.
+        """Look for an item's solution in the folder, and draw its picture again if that is missing or damaged.
 
-        A picture that is missing or damaged is drawn again.
+        Args:
+            index: The item's place in the input.
+
+        Returns:
+            The solution, or None if the item is missing, failed or damaged, and so must be solved.
         """
-        return self._read(index, self._pictures)
+        return self._read(index, redraw=self._draws_pictures)
 
     def add(self, index: int, result: Solution | Failure) -> None:
+        """Keep an item's result, in place of any that it had. The record is on the disk when this returns.
+
+        Args:
+            index: The item's place in the input.
+            result: Its solution, or the reason why it has none.
+
+        Raises:
+            GenSearchError: If the solution comes from other weights than the run's.
+            OSError: If the disk is full. The records that were already kept stay whole.
+        """
         if isinstance(result, Solution) and result.answer.provenance.weights_hash != self.run.weights:
             raise GenSearchError(f"{self.folder}: the model's weights changed during the run")
+
         reference = None if self.run.reference is None else np.array(self.run.reference, int)
         row = {"index": index, **summary_row(describe(result, reference))}
-        if isinstance(result, Solution) and self._pictures:
+        if isinstance(result, Solution) and self._draws_pictures:
             row["picture"] = picture_name(index, result.name)
-        record, content = record_path(self.folder, index), encoded(result, row, self._identity)
-        record.parent.mkdir(exist_ok=True)
-        write_atomically(record, content)
-        if isinstance(result, Solution) and self._pictures:
-            write_picture(self.folder / row["picture"], result, checksum_of(content))
+
+        content = encode_record(result, row, self._identity)
+        (self.folder / RECORDS_FOLDER).mkdir(exist_ok=True)
+        write_atomically(record_path(self.folder, index), content)
+        if isinstance(result, Solution) and self._draws_pictures:
+            write_picture(self.folder / row["picture"], result, verified_checksum(content))
         self._rows.put(index, row)
 
     def summarise(self, redraw: bool = True) -> None:
-        if not record_path(self.folder, 0).parent.exists():
+        """Write summary.csv, with a row for every sound record.
+
+        Args:
+            redraw: Whether to draw any missing pictures of the records that this writer has not yet read.
+        """
+        if not (self.folder / RECORDS_FOLDER).exists():
             return
         for index in self.indices():
             if index not in self._rows:
-                self._read(index, redraw and self._pictures)
-        write_summary(self.folder / SUMMARY_FILE, filter(None, self._rows.values()))
+                self._read(index, redraw=redraw and self._draws_pictures)
+        write_summary(self.folder / SUMMARY_FILE, (row for row in self._rows.values() if row))
 
-    def _read(self, index: int, redraw: bool) -> Solution | None:
+    def _read(self, index: int, *, redraw: bool) -> Solution | None:
+        """As `solved`. It also notes the item's row for the summary."""
         try:
-            result, row, run, checksum = record_in(self.folder, index, self._manifest)
+            record = record_in(self.folder, index, self._manifest)
         except InputError:
             self._rows.put(index, None)
             return None
-        if isinstance(result, Failure):
-            self._rows.put(index, row)
+        if isinstance(record.result, Failure):
+            self._rows.put(index, record.row)
             return None
-        picture = picture_name(index, result.name)
-        is_drawn = is_picture_of(self.folder / picture, checksum)
-        if redraw and not is_drawn:
-            write_picture(self.folder / picture, result, checksum)
-        self._rows.put(index, row | {"picture": picture if is_drawn or redraw else None})
-        return result if run or is_search_of(result, self._manifest) else None  # 0.1.0's records name no run
+
+        picture = picture_name(index, record.result.name)
+        has_picture = is_picture_of(self.folder / picture, record.checksum)
+        if redraw and not has_picture:
+            write_picture(self.folder / picture, record.result, record.checksum)
+            has_picture = True
+        self._rows.put(index, record.row | {"picture": picture if has_picture else None})
+
+        # A record of version 1 names no run, so its own settings must show that it belongs here.
+        if record.run is None and not is_search_of(record.result, self._manifest):
+            return None
+        return record.result
 
 
 @contextmanager
 def open_results(folder: str | PathLike[str], run: Run, *, pictures: bool = True) -> Iterator[ResultsWriter]:
-    """Hold a folder that is new, empty or this run's own. The summary is written on the way out, however that comes."""
-    path, manifest = Path(folder) / RUN_FILE, manifest_of(run)
+    """Hold a folder for a run's results, in a `with` block. The summary is written however the block ends.
 
-    def upgraded(_: dict[str, Any]) -> dict[str, Any]:
-        return with_every_setting(read_run(path)) | {
-            name: manifest[name] for name in ("version", "release", "checksum")
-        }
+    Args:
+        folder: A folder that is new, is empty, or holds some results of this same run.
+        run: What is being solved, and how.
+        pictures: Whether to draw a picture of each solution.
 
-    with claimed_folder(path, FORMAT, VERSION, manifest, upgraded):
-        writer, has_ended = ResultsWriter(Path(folder), run, pictures), False
+    Yields:
+        The writer, which says what is already solved and adds the rest.
+
+    Raises:
+        InputError: If the folder holds another run or other files, was begun by a release that searches differently,
+            or is held by another process. Nothing in it is changed.
+    """
+    folder = Path(folder)
+    manifest = manifest_of(run)
+
+    def comparable(_: Manifest) -> Manifest:
+        """The folder's own manifest, changed to equal ours in all that does not make it another run."""
+        stored = read_run(folder / RUN_FILE)
+        _refuse_other_release(folder, stored, run)
+        ignored = {name: manifest[name] for name in ("version", "release", "checksum")}
+        return with_every_setting(stored) | ignored
+
+    with claimed_folder(folder / RUN_FILE, FORMAT, VERSION, manifest, comparable):
+        writer = ResultsWriter(folder, run, pictures)
+        has_ended = False
         try:
             yield writer
             has_ended = True
         finally:
-            writer.summarise(redraw=has_ended)  # an interruption does not wait for drawing
+            writer.summarise(redraw=has_ended)  # an interruption must not wait for drawing
 
 
-class Beginning(NamedTuple):
-    release: str
-    weights: str | None
-
-
-def beginning_of(folder: str | PathLike[str]) -> Beginning:
-    """The release and the weights that began the folder's run: today's and none, if no run has kept anything there."""
-    manifest = Path(folder) / RUN_FILE
-    if not (manifest.is_file() and holds_work(manifest)):
-        return Beginning(__version__, None)
-    run = read_run(manifest)
-    return Beginning(str(run.get("release", FIRST_RELEASE)), run["weights"])
+def _refuse_other_release(folder: Path, stored: Manifest, run: Run) -> None:
+    """The same settings and weights can give other answers in another release, and one run must not mix the two."""
+    release = release_of(stored)
+    if gives_same_answers(release, run.release):
+        return
+    kept = len(recorded_indices(folder))
+    advice = "name a new folder"
+    if kept < stored["items"]:
+        advice = f"finish the run with GenSearch {release}, or {advice}"
+    raise InputError(
+        f"{folder}: keeps {kept:,} of {stored['items']:,} results from GenSearch {release}, "
+        f"and {run.release} searches differently; {advice}"
+    )

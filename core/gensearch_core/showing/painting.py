@@ -9,15 +9,25 @@ from PIL import Image, ImageDraw, ImageFont
 
 Colour = tuple[int, int, int]
 
-PAGE, SKY = (22, 25, 35), (6, 8, 14)
-TEXT, FAINT_TEXT = (236, 239, 245), (148, 156, 176)
-OUTLINE, SHAPE, DOUBT = (64, 208, 255), (20, 44, 74), (255, 150, 120)
-DOT, COVERED_DOT, OTHER_DOT = (245, 245, 245), (255, 200, 64), (128, 134, 152)
+PAGE = (22, 25, 35)
+SKY = (6, 8, 14)
+TEXT = (236, 239, 245)
+FAINT_TEXT = (148, 156, 176)
+OUTLINE = (64, 208, 255)
+SHAPE = (20, 44, 74)
+DOUBT = (255, 150, 120)
+DOT = (245, 245, 245)
+COVERED_DOT = (255, 200, 64)
+OTHER_DOT = (128, 134, 152)
 
 SHADES = 12  # the palette's first entries run from SKY, at 0, to SHAPE, at this index
 OPAQUE = 8  # opacities run from 0 to this
-SUBPIXELS = 4
+SUBPIXELS = 4  # places for a mark's centre, along each side of a pixel
+FAINTEST_MARK = 0.02  # A pixel that a mark covers less than this is left alone.
+LONGEST_TEXT = 80  # characters
+ELLIPSIS = "..."
 FINE = 64  # steps of each opacity, while marks are added up
+# The palette has a ramp from each of these backgrounds to each ink that is painted on it.
 INKS_ON = {
     PAGE: (TEXT, FAINT_TEXT, OUTLINE, DOUBT),
     SKY: (OUTLINE, DOT, COVERED_DOT, OTHER_DOT),
@@ -41,17 +51,26 @@ np.empty(8 << 20, np.uint8)
 
 
 def filled(shape: tuple[int, ...], colour: Colour) -> np.ndarray:
+    """An array of this shape that holds the palette's nearest entry to a colour."""
     return np.full(shape, _blends(colour)[-1], np.uint8)
 
 
 def as_image(pixels: np.ndarray) -> Image.Image:
+    """An array of palette indices as a Pillow image."""
     image = Image.fromarray(pixels)
     image.putpalette(PALETTE.tobytes())
     return image
 
 
 def paint(pixels: np.ndarray, places: np.ndarray, opacities: np.ndarray, ink: Colour) -> None:
-    """`places` are indices into the flattened pixels, which must be contiguous."""
+    """Blend an ink into some pixels.
+
+    Args:
+        pixels: Palette indices, which must be contiguous. They are changed in place.
+        places: Indices into the flattened pixels.
+        opacities: For each place, from 0 to OPAQUE.
+        ink: The colour.
+    """
     flat = pixels.reshape(-1)
     flat[places] = _blends(ink).take(flat.take(places) + opacities * np.uint16(len(PALETTE)))
 
@@ -78,22 +97,36 @@ class Brush(NamedTuple):
 
 
 def stamp(pixels: np.ndarray, points: np.ndarray, brush: Brush, ink: Colour) -> None:
-    """Marks at x + iy, measured from the corner of the first pixel, and at least the brush's reach from every edge."""
+    """Paint a mark at each point.
+
+    Args:
+        pixels: Palette indices. They are changed in place.
+        points: Complex x + iy, measured from the corner of the first pixel. Each must lie at least the brush's reach
+            from every edge.
+        brush: The shape of a mark.
+        ink: Its colour.
+    """
     width = pixels.shape[1]
-    steps, weights = _bristles(brush, width)
+    steps, weights = _footprints(brush, width)
+
+    # Find the pixels that each mark touches, from the pixel and the subpixel of its centre.
     x, y = (points.view(float) * SUBPIXELS + 0.5).astype(np.intp).reshape(-1, 2).T
-    whole_x, whole_y = x // SUBPIXELS, y // SUBPIXELS
+    whole_x = x // SUBPIXELS
+    whole_y = y // SUBPIXELS
     fractions = (y - whole_y * SUBPIXELS) * SUBPIXELS + (x - whole_x * SUBPIXELS)
     places = steps.take(fractions, axis=1)
     places += whole_y * width + whole_x
-    places, sums = places.ravel(), np.empty(pixels.size, np.int32)
+
+    # Add the marks up. Only the touched sums are set, with half a step for rounding, less the threshold.
+    places = places.ravel()
+    sums = np.empty(pixels.size, np.int32)
     sums[places] = round((0.5 - brush.threshold * OPAQUE) * FINE)
     np.add.at(sums, places, weights.take(fractions, axis=1).ravel())
     paint(pixels, places, _OPACITIES.take(sums.take(places), mode="clip"), ink)
 
 
 @lru_cache(256)
-def _bristles(brush: Brush, width: int) -> tuple[np.ndarray, np.ndarray]:
+def _footprints(brush: Brush, width: int) -> tuple[np.ndarray, np.ndarray]:
     """A column for each subpixel that a mark may lie on: the steps to the pixels that it touches, and how much."""
     rows, columns = np.mgrid[-brush.reach : brush.reach + 1, -brush.reach : brush.reach + 1].reshape(2, -1)
     down, right = np.mgrid[:SUBPIXELS, :SUBPIXELS].reshape(2, -1, 1) / SUBPIXELS
@@ -102,19 +135,30 @@ def _bristles(brush: Brush, width: int) -> tuple[np.ndarray, np.ndarray]:
         weights = (brush.radius + 0.5 - distances).clip(0, 1)
     else:
         weights = brush.strength * (1 - (distances / brush.radius) ** 2).clip(0) ** 2
-    touched = np.argsort(-weights, kind="stable")[:, : (weights > 0.02).sum(axis=1).max()]
+    touched = np.argsort(-weights, kind="stable")[:, : (weights > FAINTEST_MARK).sum(axis=1).max()]
     amounts = (OPAQUE * FINE * np.take_along_axis(weights, touched, 1)).astype(np.int32)
     return (rows * width + columns)[touched].T.copy(), amounts.T.copy()
 
 
 def write(pixels: np.ndarray, at: tuple[int, int], text: str, size: int, room: int, ink: Colour = TEXT) -> None:
-    """One line, cut short to fit in `room` pixels."""
-    if shown := "".join(filter(str.isprintable, text[:80])):
+    """Paint one line of text, cut short to fit.
+
+    Args:
+        pixels: Palette indices. They are changed in place.
+        at: The x and y of the line's top left corner.
+        text: Characters that cannot be printed are left out.
+        size: Of the font, in pixels.
+        room: The most pixels that the line may be wide.
+        ink: Its colour.
+    """
+    if shown := "".join(filter(str.isprintable, text[:LONGEST_TEXT])):
         steps, opacities = _line(shown, size, room, pixels.shape[1])
         paint(pixels, steps + (at[1] * pixels.shape[1] + at[0]), opacities, ink)
 
 
 class _Glyph(NamedTuple):
+    """One character: the steps from its corner to its pixels, their opacities, and how far it moves the pen."""
+
     steps: np.ndarray
     opacities: np.ndarray
     advance: float
@@ -124,7 +168,7 @@ class _Glyph(NamedTuple):
 def _line(text: str, size: int, room: int, width: int) -> tuple[np.ndarray, np.ndarray]:
     steps, opacities, advances = zip(*(_glyph(character, size, width) for character in text), strict=True)
     if sum(advances) > room:
-        return _line(text[:-4] + "...", size, room, width)
+        return _line(text[: -len(ELLIPSIS) - 1] + ELLIPSIS, size, room, width)
     starts = np.rint(np.cumsum((0, *advances[:-1]))).astype(np.intp)
     return np.concatenate(steps) + starts.repeat(list(map(len, steps))), np.concatenate(opacities)
 

@@ -6,15 +6,16 @@ import math
 from collections.abc import Sequence
 from functools import cache
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw
 from PIL.PngImagePlugin import PngInfo
 
 from gensearch_core.constellation import CANVAS
-from gensearch_core.imaging import imaging
+from gensearch_core.outcome import FOUND, NOISE, UNKNOWN, Candidate, Generation, Outcome
 from gensearch_core.outline import outline_of
-from gensearch_core.pose import USUAL_POSE
+from gensearch_core.pose import USUAL_POSE, Pose
 from gensearch_core.showing.painting import (
     COVERED_DOT,
     DOT,
@@ -32,10 +33,15 @@ from gensearch_core.showing.painting import (
     stamp,
     write,
 )
-from gensearch_core.solution import FOUND, NOISE, UNKNOWN, Candidate, Generation, Solution
 
 STRIP = 6  # generations shown
-MARGIN, GAP, THUMBNAIL, HEADER, CAPTION = 16, 8, 108, 64, 38
+
+# Sizes, in pixels.
+MARGIN = 16
+GAP = 8
+THUMBNAIL = 108
+HEADER = 64
+CAPTION = 38
 PANEL = (STRIP * (THUMBNAIL + GAP)) // 2 - GAP
 SIZE = (2 * (MARGIN + PANEL) + GAP, HEADER + PANEL + GAP + THUMBNAIL + CAPTION + GAP)
 DOT_RADIUS = 1.3  # canvas pixels
@@ -47,11 +53,17 @@ VERDICTS: dict[str | None, str] = {FOUND: "Found: {}", UNKNOWN: "Unknown (perhap
 Outlines = dict[bytes, np.ndarray]  # the pixels of those already found, since a leader often leads for generations
 
 
-def solution_picture(solution: Solution) -> Image.Image:
+def solution_picture(solution: Outcome) -> Image.Image:
+    """One solution's page, with a palette."""
     return as_image(_page(solution))
 
 
-def contact_sheet(solutions: Sequence[Solution], columns: int = 2) -> Image.Image:
+def heading(solution: Outcome) -> str:
+    """The answer with its verdict, in a few words."""
+    return VERDICTS.get(solution.verdict, "{}").format(solution.label_name)
+
+
+def contact_sheet(solutions: Sequence[Outcome], columns: int = 2) -> Image.Image:
     """Several solutions' pictures as one."""
     sheet = filled((SIZE[1] * math.ceil(len(solutions) / columns), SIZE[0] * columns), PAGE)
     for index, solution in enumerate(solutions):
@@ -75,7 +87,9 @@ def milestones(history: Sequence[Generation]) -> list[Generation]:
 
 
 def as_png(picture: Image.Image, **notes: str) -> bytes:
-    file, chunks = io.BytesIO(), PngInfo()
+    """The content of a PNG file, with any notes as its text chunks."""
+    file = io.BytesIO()
+    chunks = PngInfo()
     for name, text in notes.items():
         chunks.add_text(name, text)
     picture.save(file, "PNG", compress_level=1 if picture.mode == "P" else 3, pnginfo=chunks)
@@ -91,31 +105,45 @@ def drawn_lines(lines: Sequence[ArrayLike], size: int, width: float) -> Image.Im
     return mask.reduce(SUBPIXELS)
 
 
-def _page(solution: Solution) -> np.ndarray:
-    item, best, names = solution.constellation, solution.best, solution.answer.provenance.class_names
-    dots, tracing = item.places, solution.answer.tracing
-    page, right = filled(SIZE[::-1], PAGE), MARGIN + PANEL + GAP
-    write(page, (MARGIN, 12), solution.name, 22, PANEL)
-    truth = solution.true_name
-    write(page, (MARGIN, 40), f"{len(dots)} dots" + (f", true class: {truth}" if truth else ""), 14, PANEL, FAINT_TEXT)
-    heading = VERDICTS.get(solution.verdict, "{}").format(solution.label_name)
-    write(page, (right, 12), heading, 22, PANEL, DOUBT if solution.verdict in (UNKNOWN, NOISE) else OUTLINE)
-    figures = (
-        f"confidence {solution.confidence:.0%}, {len(best.covered)} dots covered, evidence {solution.evidence:.1f}"
-    )
-    write(page, (right, 40), figures, 14, PANEL, FAINT_TEXT)
+def _page(solution: Outcome) -> np.ndarray:
+    page = filled(SIZE[::-1], PAGE)
     outlines: Outlines = {}
-    _paste(page, _panels(dots, [], PANEL, outlines)[0], MARGIN, HEADER)
-    _paste(page, _panels(dots, [best], PANEL, outlines, tracing.lines if tracing else ())[0], right, HEADER)
-    write(page, (right + GAP, HEADER + PANEL - 22), best.pose.in_words(), 13, PANEL - GAP, FAINT_TEXT)
-    top, shown = HEADER + PANEL + GAP, milestones(solution.history)
-    thumbnails = _panels(dots, [generation.best for generation in shown], THUMBNAIL, outlines)
+    _add_stimulus(page, solution)
+    _add_answer(page, solution, outlines)
+    _add_generations(page, solution, outlines)
+    return page
+
+
+def _add_stimulus(page: np.ndarray, solution: Outcome) -> None:
+    dots = solution.constellation.places
+    truth = f", true class: {solution.true_name}" if solution.true_name else ""
+    write(page, (MARGIN, 12), solution.name, 22, PANEL)
+    write(page, (MARGIN, 40), f"{len(dots)} dots{truth}", 14, PANEL, FAINT_TEXT)
+    _paste(page, _panels(dots, [], PANEL, {})[0], MARGIN, HEADER)
+
+
+def _add_answer(page: np.ndarray, solution: Outcome, outlines: Outlines) -> None:
+    left = MARGIN + PANEL + GAP
+    best = solution.best
+    write(page, (left, 12), heading(solution), 22, PANEL, DOUBT if solution.verdict in (UNKNOWN, NOISE) else OUTLINE)
+    confidence = "not calibrated" if solution.confidence is None else f"confidence {solution.confidence:.0%}"
+    figures = f"{confidence}, {len(best.covered)} dots covered, evidence {solution.evidence:.1f}"
+    write(page, (left, 40), figures, 14, PANEL, FAINT_TEXT)
+    lines = solution.answer.tracing.lines if solution.answer.tracing else ()
+    _paste(page, _panels(solution.constellation.places, [best], PANEL, outlines, lines)[0], left, HEADER)
+    write(page, (left + GAP, HEADER + PANEL - 22), best.pose.in_words(), 13, PANEL - GAP, FAINT_TEXT)
+
+
+def _add_generations(page: np.ndarray, solution: Outcome, outlines: Outlines) -> None:
+    top = HEADER + PANEL + GAP
+    names = solution.answer.provenance.class_names
+    shown = milestones(solution.history)
+    thumbnails = _panels(solution.constellation.places, [each.best for each in shown], THUMBNAIL, outlines)
     for column, (generation, thumbnail) in enumerate(zip(shown, thumbnails, strict=True)):
         left = MARGIN + column * (THUMBNAIL + GAP)
         _paste(page, thumbnail, left, top)
         write(page, (left, top + THUMBNAIL + 4), names[generation.best.label], 14, THUMBNAIL)
         write(page, (left, top + THUMBNAIL + 22), f"generation {generation.number}", 12, THUMBNAIL, FAINT_TEXT)
-    return page
 
 
 def _paste(page: np.ndarray, part: np.ndarray, left: int, top: int) -> None:
@@ -126,30 +154,52 @@ def _panels(
     dots: np.ndarray, candidates: list[Candidate], size: int, outlines: Outlines, lines: Sequence[ArrayLike] = ()
 ) -> np.ndarray:
     """A panel for each candidate, or one of the dots alone. They lie in one column, so each ink takes one pass."""
-    scale, radius = size / CANVAS, DOT_RADIUS * min(1, math.sqrt(FEW_DOTS / len(dots)))
-    disc = Brush(round(max(radius * scale, min(radius, 1)), 1))
-    pen = THIN_LINE if lines else SMALL_OUTLINE
-    if candidates and size > CANVAS and not lines:  # a larger pose spreads the pixels apart, so each counts for more
-        pen = Brush(1.45 * scale, 1.5 * round(candidates[0].pose.scale, 1), 0.75)
-    border = max(disc.reach, pen.reach) + math.ceil(scale)  # it takes what spills over a panel's edge
-    count, side = max(len(candidates), 1), size + 2 * border
+    scale = size / CANVAS
+    dot_brush = _dot_brush(len(dots), scale)
+    outline_brush = _outline_brush(candidates, scale, has_lines=bool(lines))
+
+    # Lay out the column. Each panel has a border, which takes the marks that spill over its edge.
+    border = max(dot_brush.reach, outline_brush.reach) + math.ceil(scale)
+    side = size + 2 * border
+    count = max(len(candidates), 1)
     column = filled((count * side, side), SKY)
     panels = column.reshape(count, side, side)[:, border:-border, border:-border]
-    middles = side / 2 * (1 + 1j) + side * 1j * np.arange(count)
-    places = _from_middle(dots) * scale + middles[:, None]
+    middles = complex(side / 2, side / 2) + side * 1j * np.arange(count)
+    dot_places = _from_middle(dots) * scale + middles[:, None]
     if not candidates:
-        stamp(column, places[0], disc, DOT)
+        stamp(column, dot_places[0], dot_brush, DOT)
         return panels
-    lit = np.zeros((count, len(dots)), bool)
+
+    # Paint from the back to the front: the shapes, their outlines, and then the dots.
     for row, candidate in enumerate(candidates):
-        lit[row, candidate.covered] = True
         if candidate.image.dtype != bool:
             panels[row] = _shape(candidate, size)
-    marks = [_along(lines, 1 / scale)] if lines else [_outline_points(each, outlines) for each in candidates]
-    stamp(column, np.concatenate(marks) * scale + middles.repeat(list(map(len, marks))), pen, OUTLINE)
-    stamp(column, places[~lit], disc, OTHER_DOT)
-    stamp(column, places[lit], disc, COVERED_DOT)
+
+    points = [_along(lines, 1 / scale)] if lines else [_outline_points(each, outlines) for each in candidates]
+    outline_places = np.concatenate(points) * scale + middles.repeat([len(each) for each in points])
+    stamp(column, outline_places, outline_brush, OUTLINE)
+
+    is_covered = np.zeros((count, len(dots)), bool)
+    for row, candidate in enumerate(candidates):
+        is_covered[row, candidate.covered] = True
+    stamp(column, dot_places[~is_covered], dot_brush, OTHER_DOT)
+    stamp(column, dot_places[is_covered], dot_brush, COVERED_DOT)
     return panels
+
+
+def _dot_brush(dot_count: int, scale: float) -> Brush:
+    """Crowded dots are drawn smaller, but a small panel alone does not shrink their radius below a pixel."""
+    radius = DOT_RADIUS * min(1, math.sqrt(FEW_DOTS / dot_count))
+    return Brush(round(max(radius * scale, min(radius, 1)), 1))
+
+
+def _outline_brush(candidates: list[Candidate], scale: float, has_lines: bool) -> Brush:
+    if has_lines:
+        return THIN_LINE
+    if not candidates or scale <= 1:
+        return SMALL_OUTLINE
+    # A larger pose spreads the outline's pixels apart, so each must count for more.
+    return Brush(1.45 * scale, 1.5 * round(candidates[0].pose.scale, 1), 0.75)
 
 
 def _from_middle(points: ArrayLike) -> np.ndarray:
@@ -169,19 +219,22 @@ def _on_canvas(points: np.ndarray) -> np.ndarray:
 def _along(lines: Sequence[ArrayLike], spacing: float) -> np.ndarray:
     """Evenly spaced points on polylines."""
     corners = [_from_middle(line) for line in lines]
-    starts, ends = np.concatenate([each[:-1] for each in corners]), np.concatenate([each[1:] for each in corners])
+    starts = np.concatenate([each[:-1] for each in corners])
+    ends = np.concatenate([each[1:] for each in corners])
     lengths = abs(ends - starts)
-    reached = np.cumsum(lengths)
+    distances_to_ends = np.cumsum(lengths)
     distances = np.arange(spacing / 2, lengths.sum(), spacing)
-    segments = np.searchsorted(reached[:-1], distances)
-    left = (reached[segments] - distances) / lengths[segments].clip(1e-9)
-    return _on_canvas(ends[segments] + (starts - ends)[segments] * left)
+    segments = np.searchsorted(distances_to_ends[:-1], distances)
+    shares_to_go = (distances_to_ends[segments] - distances) / lengths[segments].clip(1e-9)
+    return _on_canvas(ends[segments] + (starts - ends)[segments] * shares_to_go)
 
 
 def _outline_points(candidate: Candidate, outlines: Outlines) -> np.ndarray:
     """The outline's pixels, in the candidate's pose."""
-    image, pose = candidate.image, candidate.pose
-    if (key := image.tobytes()) not in outlines:
+    image = candidate.image
+    pose = candidate.pose
+    key = image.tobytes()
+    if key not in outlines:
         line = image if image.dtype == bool else outline_of(image, candidate.canny)
         outlines[key] = _canvas_points().compress(line.ravel())
     if pose == USUAL_POSE:
@@ -190,15 +243,25 @@ def _outline_points(candidate: Candidate, outlines: Outlines) -> np.ndarray:
 
 
 def _shape(candidate: Candidate, size: int) -> np.ndarray:
-    """The candidate's image in its pose, as shades."""
-    pose, is_halved = candidate.pose, size > CANVAS and size % 2 == 0  # it is too faint to need every pixel
+    """The candidate's image in its pose, as shades. It is so faint that a large one is worked out at half its size."""
+    is_halved = size > CANVAS and size % 2 == 0
     side = size // 2 if is_halved else size
     levels = candidate.image * np.float32(SHADES / 255) + np.float32(0.5)
-    shades = imaging.resize(levels, (side, side), len(levels) > side).astype(np.uint8)
-    if pose != USUAL_POSE:
-        back, middle = cmath.rect(1 / pose.scale, -math.radians(pose.turn)), side / 2 * (1 + 1j)
-        origin = middle - back * (middle + complex(pose.x, pose.y) * side / CANVAS)
-        matrix = back.real, -back.imag, origin.real, back.imag, back.real, origin.imag
-        shades = np.asarray(Image.fromarray(shades).transform((side, side), Image.Transform.AFFINE, matrix))
-    # Times 0x101, a byte becomes that byte twice.
-    return (shades * np.uint16(0x101)).view(np.uint8).repeat(2, axis=0) if is_halved else shades
+    smoothing = cv2.INTER_AREA if len(levels) > side else cv2.INTER_LINEAR
+    shades = cv2.resize(levels, (side, side), interpolation=smoothing).astype(np.uint8)
+    if candidate.pose != USUAL_POSE:
+        shades = _in_pose(shades, candidate.pose)
+    if not is_halved:
+        return shades
+    doubled_across = (shades * np.uint16(0x101)).view(np.uint8)  # Times 0x101, a byte becomes that byte twice.
+    return doubled_across.repeat(2, axis=0)
+
+
+def _in_pose(pixels: np.ndarray, pose: Pose) -> np.ndarray:
+    """Move a square picture of the canvas. Pillow asks where each new pixel comes from, so the pose is inverted."""
+    side = len(pixels)
+    middle = complex(side / 2, side / 2)
+    inverse = cmath.rect(1 / pose.scale, -math.radians(pose.turn))
+    origin = middle - inverse * (middle + complex(pose.x, pose.y) * side / CANVAS)
+    matrix = (inverse.real, -inverse.imag, origin.real, inverse.imag, inverse.real, origin.imag)
+    return np.asarray(Image.fromarray(pixels).transform((side, side), Image.Transform.AFFINE, matrix))

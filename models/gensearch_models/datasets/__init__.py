@@ -1,4 +1,4 @@
-"""Labelled 28 x 28 images: the public data sets, or a user's own. Nothing here imports torch."""
+"""Labelled 28 x 28 images: the public data sets, or a user's own. Start with `load_dataset`. Nothing imports torch."""
 
 from os import PathLike
 from pathlib import Path
@@ -12,9 +12,19 @@ __all__ = ["PUBLIC_SETS", "Dataset", "load_dataset"]
 
 
 def load_dataset(name: str | PathLike[str], split: str, folder: str | PathLike[str] | None = None) -> Dataset:
-    """The "train" or "test" split of "mnist", "fashion" or a user's folder.
+    """Load one split of a data set.
 
-    `folder` says where a public set's IDX files are. Without it they are looked for, and else downloaded.
+    Args:
+        name: "mnist", "fashion", or a user's folder of IDX files or of one subfolder of pictures for each class.
+        split: "train" or "test".
+        folder: Where a public set's IDX files are. By default they are looked for, and else downloaded.
+
+    Returns:
+        The split's images and their labels.
+
+    Raises:
+        InputError: The name or split is unknown, or a file is missing or damaged.
+        GenSearchError: A download failed.
     """
     if split not in SPLITS:
         raise InputError(f"split: must be {' or '.join(SPLITS)}, got {split!r:.40}")

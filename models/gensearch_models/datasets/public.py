@@ -11,7 +11,7 @@ import platformdirs
 
 from gensearch_core.errors import DamagedFileError, GenSearchError, InputError
 from gensearch_models.datasets.dataset import Dataset
-from gensearch_models.datasets.idx import find_idx, parse_idx, unpacked
+from gensearch_models.datasets.idx import DIMENSIONS, find_idx, parse_idx, unpacked
 
 DATA_VARIABLE = "GENSEARCH_DATA"
 
@@ -20,11 +20,13 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class PublicSet:
+    """A data set's credit, and how to fetch and verify it."""
+
     title: str
     credit: str
     licence: str
     class_names: tuple[str, ...]
-    home: str
+    home: str  # the address of the folder that has its files
     sha256: dict[str, str]  # of each file once unpacked, since mirrors and distributions compress them differently
     system_folder: Path | None = None
 
@@ -64,16 +66,20 @@ PUBLIC_SETS = {
 
 
 def load_public(name: str, split: str, folder: Path | None) -> Dataset:
+    """Load a split of a public data set. The arguments and errors are as for `load_dataset`."""
     public = PUBLIC_SETS[name]
-    images, labels = _array(name, split, "images", 3, folder), _array(name, split, "labels", 1, folder)
+    images = _array(name, split, "images", folder)
+    labels = _array(name, split, "labels", folder)
     source = {"source": public.title, "credit": public.credit, "licence": public.licence}
     return Dataset(images, labels.astype(np.int64), public.class_names, source)
 
 
-def _array(name: str, split: str, part: str, dimensions: int, folder: Path | None) -> np.ndarray:
+def _array(name: str, split: str, part: str, folder: Path | None) -> np.ndarray:
+    """A split's images or labels, from the first place that has them, or else downloaded."""
     public = PUBLIC_SETS[name]
-    file_name = f"{'train' if split == 'train' else 't10k'}-{part}-idx{dimensions}-ubyte"
-    path = next(filter(None, (find_idx(place, split, part) for place in _places(name, folder))), None)
+    file_name = f"{'train' if split == 'train' else 't10k'}-{part}-idx{DIMENSIONS[part]}-ubyte"
+    found = (find_idx(place, split, part) for place in _places(name, folder))
+    path = next((path for path in found if path), None)
     if path is None and folder is not None:
         raise InputError(f"{folder}: has no {file_name} or {file_name}.gz")
     path = path or _download(name, file_name)
@@ -86,10 +92,11 @@ def _array(name: str, split: str, part: str, dimensions: int, folder: Path | Non
     if content is None:
         advice = f"replace it with {public.home}{file_name}.gz"
         raise DamagedFileError(f"{path}: is damaged, or is not from {public.title}: its hash differs; {advice}")
-    return parse_idx(path, content, dimensions)
+    return parse_idx(path, content, part)
 
 
 def _verified(path: Path, sha256: str) -> bytes | None:
+    """A file's unpacked content, or None unless that has this hash."""
     try:
         content = unpacked(path)
     except InputError:
@@ -101,8 +108,13 @@ def _places(name: str, folder: Path | None) -> list[Path]:
     """The folders to look in, in order. One that the user names may hold the files, or a subfolder for each set."""
     if folder is not None:
         return [folder / name, folder]
-    named = _places(name, Path(os.environ[DATA_VARIABLE])) if os.environ.get(DATA_VARIABLE) else []
-    return [*named, *filter(None, [PUBLIC_SETS[name].system_folder]), _cache(name)]
+    places = []
+    if os.environ.get(DATA_VARIABLE):
+        places += _places(name, Path(os.environ[DATA_VARIABLE]))
+    system_folder = PUBLIC_SETS[name].system_folder
+    if system_folder:
+        places.append(system_folder)
+    return [*places, _cache(name)]
 
 
 def _cache(name: str) -> Path:

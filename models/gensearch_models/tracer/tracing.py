@@ -14,6 +14,8 @@ WEIGHTS = SHIPPED_FOLDER / "tracer.safetensors"
 
 
 class Traced(NamedTuple):
+    """What the tracer finds in one constellation."""
+
     level: int
     chances: np.ndarray  # float32 (dots,): that each is the object's
     neighbours: np.ndarray  # (dots, 10)
@@ -23,7 +25,8 @@ class Traced(NamedTuple):
 
 @cache
 def shipped_tracer(device: torch.device) -> TracerNetwork:
-    with torch.device("meta"):  # leaves the global random state alone
+    """The shipped network, ready for inference on a device."""
+    with torch.device("meta"):  # No first weights are drawn, so the global random state is left alone.
         network = TracerNetwork()
     network.load_state_dict(safetensors.torch.load(read_shipped(WEIGHTS)), assign=True)
     return network.to(device, torch.float32).eval().requires_grad_(False)

@@ -16,10 +16,13 @@ from gensearch_models.training.trainer import FAST_LAYOUT, ImageTrainer
 
 WEIGHT_DECAY = 0.05
 LABEL_SMOOTHING = 0.05
+CALIBRATION_BATCHES = 4  # from which batch norm's statistics are measured at the end
 RISING_SHARE = 0.3  # of the steps, after which the rate falls
 
 
 class ClassifierTrainer(ImageTrainer):
+    """Trains a classifier on images that are shifted by up to a pixel."""
+
     def __init__(self, recipe: Recipe, dataset: Dataset, seed: int, device: torch.device, bfloat16: bool) -> None:
         super().__init__(dataset, seed, device, bfloat16)
         self.recipe = recipe
@@ -40,8 +43,10 @@ class ClassifierTrainer(ImageTrainer):
         return loss.detach()
 
     def finished_network(self) -> nn.Module:
+        """The classifier, with its batch norm measured afresh on images that are not shifted."""
         random = np.random.default_rng(self.seed)
-        update_bn((self._batch(random, self.recipe.batch)[0] for _ in range(4)), self.classifier)
+        batches = (self._batch(random, self.recipe.batch)[0] for _ in range(CALIBRATION_BATCHES))
+        update_bn(batches, self.classifier)
         return self.classifier
 
 

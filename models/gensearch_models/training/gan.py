@@ -16,9 +16,11 @@ from gensearch_models.training.recipes import GeneratorRecipe
 from gensearch_models.training.trainer import FAST_LAYOUT, ImageTrainer
 
 REAL = 0.9  # a smoothed label
-BETAS = (0.5, 0.999)
-AVERAGING_RATE = 0.001
-CLASS_LOSS = 0.5
+BETAS = (0.5, 0.999)  # of Adam
+AVERAGING_RATE = 0.001  # how far the average moves towards the generator at each step
+CLASS_LOSS = 0.5  # the weight of the discriminator's loss as a classifier
+CALIBRATION_BATCHES = 8  # from which batch norm's statistics are measured at the end
+CALIBRATION_BATCH = 256
 
 
 class Discriminator(nn.Module):
@@ -32,13 +34,18 @@ class Discriminator(nn.Module):
         self.outputs = nn.Sequential(*layers, nn.Flatten(), nn.Linear(4 * width * 4 * 4, 1 + classes))
 
     def forward(self, images: torch.Tensor, labels: torch.Tensor | None) -> tuple[torch.Tensor, torch.Tensor]:
-        """The scores, and the output of every class."""
+        """Give each image's (n,) score as real, and the (n, classes) output of every class."""
         outputs = self.outputs(images).float()
-        shared, by_class = outputs[:, 0], outputs[:, 1:]
-        return shared if labels is None else shared + by_class.gather(1, labels[:, None])[:, 0], by_class
+        shared = outputs[:, 0]
+        by_class = outputs[:, 1:]
+        if labels is None:
+            return shared, by_class
+        return shared + by_class.gather(1, labels[:, None])[:, 0], by_class
 
 
 class GanTrainer(ImageTrainer):
+    """Trains a generator and a discriminator in turn, one step each."""
+
     def __init__(self, recipe: GeneratorRecipe, dataset: Dataset, seed: int, device: torch.device, bfloat16: bool):
         super().__init__(dataset, seed, device, bfloat16)
         self.recipe = recipe
@@ -53,10 +60,16 @@ class GanTrainer(ImageTrainer):
         self.optimisers = {name: torch.optim.Adam(net.parameters(), betas=BETAS) for name, net in learners.items()}
 
     def start_from(self, generator: Generator) -> None:
+        """Start from a trained generator's weights.
+
+        Raises:
+            InputError: It has another shape.
+        """
         if (generator.genes, generator.width, generator.classes) != tuple(self.shape.values()):
             raise InputError("--start-from: that model has another number of classes than the data set")
         for network in (self.generator, self.average):
-            network.load_state_dict(generator.state_dict(), strict=False)  # without its examples, which would go stale
+            # Its examples are left behind, because training would make them stale.
+            network.load_state_dict(generator.state_dict(), strict=False)
 
     def _learn(self, random: np.random.Generator) -> torch.Tensor:
         recipe = self.recipe
@@ -66,29 +79,33 @@ class GanTrainer(ImageTrainer):
         fake_labels = class_of(latents, self.generator.classes) if recipe.conditional else None
         labels = None if fake_labels is None else torch.cat([real_labels, fake_labels])
 
+        # Teach the discriminator to tell real images from fakes.
         with self._precision():
             fake = self.generator(latents).float()
             scores, by_class = self.discriminator(torch.cat([real, fake.detach()]), labels)
         real_scores, fake_scores = scores.chunk(2)
         loss = binary_cross_entropy_with_logits(real_scores, torch.full_like(real_scores, REAL))
         loss = loss + softplus(fake_scores).mean()
-        if recipe.conditional:  # a discriminator that can tell the classes apart keeps the generator's apart too
+        if recipe.conditional:  # A discriminator that can tell the classes apart keeps the generator's apart too.
             loss = loss + CLASS_LOSS * cross_entropy(by_class[: recipe.batch], real_labels)
         self._descend("discriminator", loss, rate)
 
+        # Teach the generator to fool it.
         with self._precision():
             loss = softplus(-self.discriminator(fake, fake_labels)[0]).mean()
         self._descend("generator", loss, rate)
 
-        # Quick at first, or a short run would keep little but the untrained weights.
+        # Update the average. It moves quickly at first, or a short run would keep little but the untrained weights.
         share = max(AVERAGING_RATE, 9 / (10 + self.steps_done))
         for averaged, current in zip(self.average.parameters(), self.generator.parameters(), strict=True):
             averaged.lerp_(current.detach(), share)
         return loss.detach()
 
     def finished_network(self) -> nn.Module:
+        """The averaged generator, with its batch norm measured for the averaged weights."""
         random = np.random.default_rng(self.seed)
-        update_bn((self._latents(random, 256) for _ in range(8)), self.average)
+        batches = (self._latents(random, CALIBRATION_BATCH) for _ in range(CALIBRATION_BATCHES))
+        update_bn(batches, self.average)
         return self.average
 
     def _latents(self, random: np.random.Generator, count: int) -> torch.Tensor:

@@ -9,6 +9,7 @@ from torch import nn
 
 from gensearch_core.errors import DamagedFileError
 from gensearch_models.datasets import Dataset
+from gensearch_models.networks import as_input
 from gensearch_models.tensor_files import Tensors, read_tensors, write_tensors
 
 FAST_LAYOUT = torch.channels_last
@@ -18,14 +19,26 @@ MOMENTS = ("step", "exp_avg", "exp_avg_sq", "momentum_buffer")  # what our optim
 
 
 class Trainer(ABC):
-    """A step's random numbers depend only on the seed and the step's number, so a checkpoint need not keep them."""
+    """Trains some networks a step at a time. A subclass sets the attributes, and defines the abstract methods.
+
+    A step's random numbers depend only on the seed and the step's number, so a checkpoint need not keep them.
+
+    Attributes:
+        networks: Everything that learns, by name.
+        optimisers: Their optimisers, by name.
+        shape: The arguments of the kept network's constructor.
+        steps_done: How many steps it has taken.
+    """
 
     networks: nn.ModuleDict
     optimisers: dict[str, torch.optim.Optimizer]
-    shape: dict[str, int]  # the arguments of the kept network's constructor
+    shape: dict[str, int]
 
     def __init__(self, seed: int, device: torch.device, bfloat16: bool) -> None:
-        self.seed, self.device, self.bfloat16, self.steps_done = seed, device, bfloat16, 0
+        self.seed = seed
+        self.device = device
+        self.bfloat16 = bfloat16
+        self.steps_done = 0
 
     def step(self) -> float:
         """Learn from one batch, and return its loss."""
@@ -34,7 +47,8 @@ class Trainer(ABC):
         return float(loss)
 
     @abstractmethod
-    def _learn(self, random: np.random.Generator) -> torch.Tensor: ...
+    def _learn(self, random: np.random.Generator) -> torch.Tensor:
+        """Take one step of descent, and give its loss."""
 
     @abstractmethod
     def finished_network(self) -> nn.Module:
@@ -44,6 +58,7 @@ class Trainer(ABC):
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16)
 
     def _descend(self, name: str, loss: torch.Tensor, rate: float) -> None:
+        """Step one optimiser, and leave the other networks' gradients alone."""
         optimiser = self.optimisers[name]
         optimiser.param_groups[0]["lr"] = rate
         optimiser.zero_grad()
@@ -51,6 +66,7 @@ class Trainer(ABC):
         optimiser.step()
 
     def _descend_all(self, loss: torch.Tensor, rate: float) -> None:
+        """Step every optimiser. A group of parameters may have a `rate_share` of the learning rate."""
         self.networks.zero_grad()
         loss.backward()
         for optimiser in self.optimisers.values():
@@ -59,7 +75,7 @@ class Trainer(ABC):
             optimiser.step()
 
     def save(self, path: Path, plan: str = "") -> None:
-        """`plan` is any text that tells this training from others."""
+        """Write a checkpoint. `plan` is any text that tells this training from others."""
         tensors = {"steps_done": torch.tensor(self.steps_done), **self.networks.state_dict()}
         for name, optimiser in self.optimisers.items():
             for index, moments in optimiser.state_dict()["state"].items():
@@ -67,12 +83,18 @@ class Trainer(ABC):
         write_tensors(path, tensors, plan)
 
     def restore(self, path: Path, plan: str = "") -> None:
-        """A checkpoint that is damaged, or is of another plan, is refused before it changes anything."""
-        tensors = read_tensors(path, plan, needs_checksum=False)  # release 0.1.0 wrote none
+        """Carry on from a checkpoint.
+
+        Raises:
+            DamagedFileError: It is damaged, or is of another plan. Nothing has been changed then.
+        """
+        tensors = read_tensors(path, plan, needs_checksum=False)  # The checkpoints of release 0.1.0 have none.
         if not self._fits(tensors):
             raise DamagedFileError(f"{path}: is damaged")
         self.steps_done = int(tensors.pop("steps_done"))
         self.networks.load_state_dict({key: tensor for key, tensor in tensors.items() if "/" not in key})
+
+        # The other keys are "optimiser/parameter/moment".
         states = {name: optimiser.state_dict() for name, optimiser in self.optimisers.items()}
         for full_key in filter(lambda key: "/" in key, tensors):
             name, index, key = full_key.split("/")
@@ -83,17 +105,25 @@ class Trainer(ABC):
             optimiser.load_state_dict(states[name])
 
     def _fits(self, tensors: Tensors) -> bool:
-        needed = {"steps_done": (), **{key: tensor.shape for key, tensor in self.networks.state_dict().items()}}
-        allowed = dict(needed)
+        """Whether a checkpoint has every tensor that is needed, and only such as are known, in the right shapes."""
+        needed_shapes: dict[str, tuple[int, ...]] = {"steps_done": ()}
+        for key, tensor in self.networks.state_dict().items():
+            needed_shapes[key] = tensor.shape
+
+        # Which moments an optimiser has depends on its kind and on whether it has taken a step, so none is needed.
+        allowed_shapes = dict(needed_shapes)
         for name, optimiser in self.optimisers.items():
             parameters = (each for group in optimiser.param_groups for each in group["params"])
             for index, parameter in enumerate(parameters):
-                allowed |= {f"{name}/{index}/{key}": () if key == "step" else parameter.shape for key in MOMENTS}
-        return needed.keys() <= tensors.keys() and all(allowed.get(key) == each.shape for key, each in tensors.items())
+                for moment in MOMENTS:
+                    allowed_shapes[f"{name}/{index}/{moment}"] = () if moment == "step" else parameter.shape
+
+        is_complete = needed_shapes.keys() <= tensors.keys()
+        return is_complete and all(allowed_shapes.get(key) == tensor.shape for key, tensor in tensors.items())
 
 
 class ImageTrainer(Trainer):
-    """It learns from a data set's images."""
+    """A trainer that learns from a data set's images."""
 
     def __init__(self, dataset: Dataset, seed: int, device: torch.device, bfloat16: bool) -> None:
         super().__init__(seed, device, bfloat16)
@@ -110,7 +140,7 @@ class ImageTrainer(Trainer):
 
 
 def muon_and_adam(network: nn.Module) -> dict[str, torch.optim.Optimizer]:
-    """Muon learns a small network's matrices in far fewer steps than Adam, which takes the other parameters."""
+    """Make a network's optimisers: Muon for its matrices, which it learns in far fewer steps, and Adam for the rest."""
     matrices = [each for each in network.parameters() if each.ndim == 2 and min(each.shape) > 1]
     others = [each for each in network.parameters() if all(each is not matrix for matrix in matrices)]
     return {
@@ -123,8 +153,3 @@ def rising_and_falling(done: int, steps: int) -> float:
     """The share of the highest rate: it rises quickly, and falls to 0 in a straight line."""
     progress = (done + 0.5) / steps
     return min(progress / RISING_SHARE, (1 - progress) / (1 - RISING_SHARE))
-
-
-def as_input(images: np.ndarray) -> torch.Tensor:
-    """uint8 (n, 28, 28) images as the networks take them."""
-    return torch.from_numpy(images)[:, None] / 127.5 - 1

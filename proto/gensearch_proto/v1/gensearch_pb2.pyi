@@ -418,7 +418,7 @@ class Search(google.protobuf.message.Message):
     SEED_FIELD_NUMBER: builtins.int
     PACKED_FIELD_NUMBER: builtins.int
     model: builtins.str
-    """A name from ListModels; "mnist" by default."""
+    """A name from ListModels; "auto" by default."""
     preset: builtins.str
     """A name from ListModels; "default" by default."""
     @property
@@ -490,6 +490,7 @@ class Settings(google.protobuf.message.Message):
     TRACER_FIELD_NUMBER: builtins.int
     NAMES_FIELD_NUMBER: builtins.int
     SETTLE_FIELD_NUMBER: builtins.int
+    RECOGNISER_FIELD_NUMBER: builtins.int
     method: builtins.str
     generator: builtins.str
     fitness: builtins.str
@@ -524,9 +525,6 @@ class Settings(google.protobuf.message.Message):
     rate_high: builtins.float
     rate_rise: builtins.int
     pose: builtins.str
-    """A request that names no preset and gives all of the fields above is taken to come from 0.1.0, so its pose is
-    "fixed" and its tracer "off" unless it says otherwise.
-    """
     @property
     def classes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ClassWeight]:
         """A prior over classes. A class that is not listed is ruled out; an empty list leaves all equally likely."""
@@ -543,6 +541,8 @@ class Settings(google.protobuf.message.Message):
         """What the model "open" chooses among, in place of its own list."""
     settle: builtins.str
     """Whether a search may stop once its answer has settled. Giving `generations` turns "auto" off."""
+    recogniser: builtins.str
+    """"on" or "off": whether the recogniser proposes classes and poses."""
     def __init__(
         self,
         *,
@@ -587,9 +587,10 @@ class Settings(google.protobuf.message.Message):
         tracer: builtins.str | None = ...,
         names: collections.abc.Iterable[builtins.str] | None = ...,
         settle: builtins.str | None = ...,
+        recogniser: builtins.str | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing_extensions.Literal["_alternatives", b"_alternatives", "_canny_high", b"_canny_high", "_canny_low", b"_canny_low", "_chain_gap", b"_chain_gap", "_chain_reach", b"_chain_reach", "_contour_limit", b"_contour_limit", "_contour_penalty", b"_contour_penalty", "_crossover_probability", b"_crossover_probability", "_decision_threshold", b"_decision_threshold", "_drift_end", b"_drift_end", "_drift_start", b"_drift_start", "_fitness", b"_fitness", "_generations", b"_generations", "_generator", b"_generator", "_gradient_steps", b"_gradient_steps", "_islands", b"_islands", "_level", b"_level", "_method", b"_method", "_mutation_probability", b"_mutation_probability", "_mutation_range", b"_mutation_range", "_noise", b"_noise", "_operators", b"_operators", "_parent_share", b"_parent_share", "_pool", b"_pool", "_population", b"_population", "_pose", b"_pose", "_pygad_crossover", b"_pygad_crossover", "_pygad_mutation", b"_pygad_mutation", "_pygad_selection", b"_pygad_selection", "_rate_high", b"_rate_high", "_rate_low", b"_rate_low", "_rate_rise", b"_rate_rise", "_settle", b"_settle", "_tracer", b"_tracer", "_vote_memory", b"_vote_memory", "_voters", b"_voters", "_warm_start", b"_warm_start", "alternatives", b"alternatives", "canny_high", b"canny_high", "canny_low", b"canny_low", "chain_gap", b"chain_gap", "chain_reach", b"chain_reach", "contour_limit", b"contour_limit", "contour_penalty", b"contour_penalty", "crossover_probability", b"crossover_probability", "decision_threshold", b"decision_threshold", "drift_end", b"drift_end", "drift_start", b"drift_start", "fitness", b"fitness", "generations", b"generations", "generator", b"generator", "gradient_steps", b"gradient_steps", "islands", b"islands", "level", b"level", "method", b"method", "mutation_probability", b"mutation_probability", "mutation_range", b"mutation_range", "noise", b"noise", "operators", b"operators", "parent_share", b"parent_share", "pool", b"pool", "population", b"population", "pose", b"pose", "pygad_crossover", b"pygad_crossover", "pygad_mutation", b"pygad_mutation", "pygad_selection", b"pygad_selection", "rate_high", b"rate_high", "rate_low", b"rate_low", "rate_rise", b"rate_rise", "settle", b"settle", "tracer", b"tracer", "vote_memory", b"vote_memory", "voters", b"voters", "warm_start", b"warm_start"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["_alternatives", b"_alternatives", "_canny_high", b"_canny_high", "_canny_low", b"_canny_low", "_chain_gap", b"_chain_gap", "_chain_reach", b"_chain_reach", "_contour_limit", b"_contour_limit", "_contour_penalty", b"_contour_penalty", "_crossover_probability", b"_crossover_probability", "_decision_threshold", b"_decision_threshold", "_drift_end", b"_drift_end", "_drift_start", b"_drift_start", "_fitness", b"_fitness", "_generations", b"_generations", "_generator", b"_generator", "_gradient_steps", b"_gradient_steps", "_islands", b"_islands", "_level", b"_level", "_method", b"_method", "_mutation_probability", b"_mutation_probability", "_mutation_range", b"_mutation_range", "_noise", b"_noise", "_operators", b"_operators", "_parent_share", b"_parent_share", "_pool", b"_pool", "_population", b"_population", "_pose", b"_pose", "_pygad_crossover", b"_pygad_crossover", "_pygad_mutation", b"_pygad_mutation", "_pygad_selection", b"_pygad_selection", "_rate_high", b"_rate_high", "_rate_low", b"_rate_low", "_rate_rise", b"_rate_rise", "_settle", b"_settle", "_tracer", b"_tracer", "_vote_memory", b"_vote_memory", "_voters", b"_voters", "_warm_start", b"_warm_start", "alternatives", b"alternatives", "canny_high", b"canny_high", "canny_low", b"canny_low", "chain_gap", b"chain_gap", "chain_reach", b"chain_reach", "classes", b"classes", "contour_limit", b"contour_limit", "contour_penalty", b"contour_penalty", "crossover_probability", b"crossover_probability", "decision_threshold", b"decision_threshold", "drift_end", b"drift_end", "drift_start", b"drift_start", "fitness", b"fitness", "generations", b"generations", "generator", b"generator", "gradient_steps", b"gradient_steps", "islands", b"islands", "level", b"level", "method", b"method", "mutation_probability", b"mutation_probability", "mutation_range", b"mutation_range", "names", b"names", "noise", b"noise", "operators", b"operators", "parent_share", b"parent_share", "pool", b"pool", "population", b"population", "populations", b"populations", "pose", b"pose", "pygad_crossover", b"pygad_crossover", "pygad_mutation", b"pygad_mutation", "pygad_selection", b"pygad_selection", "rate_high", b"rate_high", "rate_low", b"rate_low", "rate_rise", b"rate_rise", "settle", b"settle", "start", b"start", "tracer", b"tracer", "vote_memory", b"vote_memory", "voters", b"voters", "warm_start", b"warm_start"]) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["_alternatives", b"_alternatives", "_canny_high", b"_canny_high", "_canny_low", b"_canny_low", "_chain_gap", b"_chain_gap", "_chain_reach", b"_chain_reach", "_contour_limit", b"_contour_limit", "_contour_penalty", b"_contour_penalty", "_crossover_probability", b"_crossover_probability", "_decision_threshold", b"_decision_threshold", "_drift_end", b"_drift_end", "_drift_start", b"_drift_start", "_fitness", b"_fitness", "_generations", b"_generations", "_generator", b"_generator", "_gradient_steps", b"_gradient_steps", "_islands", b"_islands", "_level", b"_level", "_method", b"_method", "_mutation_probability", b"_mutation_probability", "_mutation_range", b"_mutation_range", "_noise", b"_noise", "_operators", b"_operators", "_parent_share", b"_parent_share", "_pool", b"_pool", "_population", b"_population", "_pose", b"_pose", "_pygad_crossover", b"_pygad_crossover", "_pygad_mutation", b"_pygad_mutation", "_pygad_selection", b"_pygad_selection", "_rate_high", b"_rate_high", "_rate_low", b"_rate_low", "_rate_rise", b"_rate_rise", "_recogniser", b"_recogniser", "_settle", b"_settle", "_tracer", b"_tracer", "_vote_memory", b"_vote_memory", "_voters", b"_voters", "_warm_start", b"_warm_start", "alternatives", b"alternatives", "canny_high", b"canny_high", "canny_low", b"canny_low", "chain_gap", b"chain_gap", "chain_reach", b"chain_reach", "contour_limit", b"contour_limit", "contour_penalty", b"contour_penalty", "crossover_probability", b"crossover_probability", "decision_threshold", b"decision_threshold", "drift_end", b"drift_end", "drift_start", b"drift_start", "fitness", b"fitness", "generations", b"generations", "generator", b"generator", "gradient_steps", b"gradient_steps", "islands", b"islands", "level", b"level", "method", b"method", "mutation_probability", b"mutation_probability", "mutation_range", b"mutation_range", "noise", b"noise", "operators", b"operators", "parent_share", b"parent_share", "pool", b"pool", "population", b"population", "pose", b"pose", "pygad_crossover", b"pygad_crossover", "pygad_mutation", b"pygad_mutation", "pygad_selection", b"pygad_selection", "rate_high", b"rate_high", "rate_low", b"rate_low", "rate_rise", b"rate_rise", "recogniser", b"recogniser", "settle", b"settle", "tracer", b"tracer", "vote_memory", b"vote_memory", "voters", b"voters", "warm_start", b"warm_start"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["_alternatives", b"_alternatives", "_canny_high", b"_canny_high", "_canny_low", b"_canny_low", "_chain_gap", b"_chain_gap", "_chain_reach", b"_chain_reach", "_contour_limit", b"_contour_limit", "_contour_penalty", b"_contour_penalty", "_crossover_probability", b"_crossover_probability", "_decision_threshold", b"_decision_threshold", "_drift_end", b"_drift_end", "_drift_start", b"_drift_start", "_fitness", b"_fitness", "_generations", b"_generations", "_generator", b"_generator", "_gradient_steps", b"_gradient_steps", "_islands", b"_islands", "_level", b"_level", "_method", b"_method", "_mutation_probability", b"_mutation_probability", "_mutation_range", b"_mutation_range", "_noise", b"_noise", "_operators", b"_operators", "_parent_share", b"_parent_share", "_pool", b"_pool", "_population", b"_population", "_pose", b"_pose", "_pygad_crossover", b"_pygad_crossover", "_pygad_mutation", b"_pygad_mutation", "_pygad_selection", b"_pygad_selection", "_rate_high", b"_rate_high", "_rate_low", b"_rate_low", "_rate_rise", b"_rate_rise", "_recogniser", b"_recogniser", "_settle", b"_settle", "_tracer", b"_tracer", "_vote_memory", b"_vote_memory", "_voters", b"_voters", "_warm_start", b"_warm_start", "alternatives", b"alternatives", "canny_high", b"canny_high", "canny_low", b"canny_low", "chain_gap", b"chain_gap", "chain_reach", b"chain_reach", "classes", b"classes", "contour_limit", b"contour_limit", "contour_penalty", b"contour_penalty", "crossover_probability", b"crossover_probability", "decision_threshold", b"decision_threshold", "drift_end", b"drift_end", "drift_start", b"drift_start", "fitness", b"fitness", "generations", b"generations", "generator", b"generator", "gradient_steps", b"gradient_steps", "islands", b"islands", "level", b"level", "method", b"method", "mutation_probability", b"mutation_probability", "mutation_range", b"mutation_range", "names", b"names", "noise", b"noise", "operators", b"operators", "parent_share", b"parent_share", "pool", b"pool", "population", b"population", "populations", b"populations", "pose", b"pose", "pygad_crossover", b"pygad_crossover", "pygad_mutation", b"pygad_mutation", "pygad_selection", b"pygad_selection", "rate_high", b"rate_high", "rate_low", b"rate_low", "rate_rise", b"rate_rise", "recogniser", b"recogniser", "settle", b"settle", "start", b"start", "tracer", b"tracer", "vote_memory", b"vote_memory", "voters", b"voters", "warm_start", b"warm_start"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing_extensions.Literal["_alternatives", b"_alternatives"]) -> typing_extensions.Literal["alternatives"] | None: ...
     @typing.overload
@@ -654,6 +655,8 @@ class Settings(google.protobuf.message.Message):
     def WhichOneof(self, oneof_group: typing_extensions.Literal["_rate_low", b"_rate_low"]) -> typing_extensions.Literal["rate_low"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing_extensions.Literal["_rate_rise", b"_rate_rise"]) -> typing_extensions.Literal["rate_rise"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_recogniser", b"_recogniser"]) -> typing_extensions.Literal["recogniser"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing_extensions.Literal["_settle", b"_settle"]) -> typing_extensions.Literal["settle"] | None: ...
     @typing.overload
@@ -810,7 +813,7 @@ class Candidate(google.protobuf.message.Message):
     def covered(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
         """Indices of the dots that its outline covers."""
     outline_png: builtins.bytes
-    """The outline on the canvas, white on black. Alternatives have none."""
+    """The outline on the canvas, white on black."""
     @property
     def pose(self) -> global___Pose: ...
     @property
@@ -949,13 +952,18 @@ class Solution(google.protobuf.message.Message):
     TRACING_FIELD_NUMBER: builtins.int
     TOP_FIELD_NUMBER: builtins.int
     FILE_DOTS_FIELD_NUMBER: builtins.int
+    SOMETHING_ELSE_FIELD_NUMBER: builtins.int
+    NOTHING_FIELD_NUMBER: builtins.int
+    RACE_WON_FIELD_NUMBER: builtins.int
+    COMPARISONS_FIELD_NUMBER: builtins.int
     name: builtins.str
     label: builtins.int
     label_name: builtins.str
     confidence: builtins.float
-    """The estimated chance that `label` is right."""
+    """The chance that `label` is right. Absent, as is the verdict, if the search has not been calibrated."""
     @property
-    def class_probabilities(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]: ...
+    def class_probabilities(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """Each class's share of the vote. They add up to 1, as for a forced choice."""
     evidence: builtins.float
     """The log-likelihood ratio of "this object" against "only noise"."""
     converged_at: builtins.int
@@ -985,23 +993,30 @@ class Solution(google.protobuf.message.Message):
     noise_evidence: builtins.float
     """What `evidence` stays below for nine in ten sets of random dots. Absent where it has not been measured."""
     verdict: builtins.str
-    """"found"; "unknown", for an object that this model does not explain; or "noise"."""
+    """"found" if `confidence` is above a half, "noise" if `nothing` is, and otherwise "unknown"."""
     @property
     def tracing(self) -> global___Tracing:
         """From the model "tracer", and from others that start from it."""
     @property
     def top(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ClassWeight]:
-        """The five likeliest classes, with their probabilities. Packed replies have none."""
+        """The five likeliest classes, with their chances on the scale of `confidence`. Packed replies have none."""
     @property
     def file_dots(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Point]:
         """With `dots`: the same in the picture's own pixels."""
+    something_else: builtins.float
+    """The chances that the dots show an object of none of the model's classes, and that they show no object."""
+    nothing: builtins.float
+    race_won: builtins.bool
+    """Whether a lead did reach `decision_threshold`. If not, `decision_time` is only a lower bound."""
+    comparisons: builtins.int
+    """How many stored outlines the warm start compared with the dots, counting each pose."""
     def __init__(
         self,
         *,
         name: builtins.str = ...,
         label: builtins.int | None = ...,
         label_name: builtins.str = ...,
-        confidence: builtins.float = ...,
+        confidence: builtins.float | None = ...,
         class_probabilities: collections.abc.Iterable[builtins.float] | None = ...,
         evidence: builtins.float = ...,
         converged_at: builtins.int | None = ...,
@@ -1022,9 +1037,17 @@ class Solution(google.protobuf.message.Message):
         tracing: global___Tracing | None = ...,
         top: collections.abc.Iterable[global___ClassWeight] | None = ...,
         file_dots: collections.abc.Iterable[global___Point] | None = ...,
+        something_else: builtins.float | None = ...,
+        nothing: builtins.float | None = ...,
+        race_won: builtins.bool | None = ...,
+        comparisons: builtins.int | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing_extensions.Literal["_converged_at", b"_converged_at", "_decision_time", b"_decision_time", "_label", b"_label", "_noise_evidence", b"_noise_evidence", "_seed", b"_seed", "best", b"best", "converged_at", b"converged_at", "decision_time", b"decision_time", "label", b"label", "noise_evidence", b"noise_evidence", "overlap", b"overlap", "provenance", b"provenance", "seed", b"seed", "settings", b"settings", "tracing", b"tracing"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["_converged_at", b"_converged_at", "_decision_time", b"_decision_time", "_label", b"_label", "_noise_evidence", b"_noise_evidence", "_seed", b"_seed", "best", b"best", "class_probabilities", b"class_probabilities", "confidence", b"confidence", "converged_at", b"converged_at", "decision_time", b"decision_time", "dots", b"dots", "evaluations", b"evaluations", "evidence", b"evidence", "file_dots", b"file_dots", "history", b"history", "label", b"label", "label_name", b"label_name", "level", b"level", "name", b"name", "noise", b"noise", "noise_evidence", b"noise_evidence", "overlap", b"overlap", "provenance", b"provenance", "seconds", b"seconds", "seed", b"seed", "settings", b"settings", "top", b"top", "tracing", b"tracing", "verdict", b"verdict"]) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["_comparisons", b"_comparisons", "_confidence", b"_confidence", "_converged_at", b"_converged_at", "_decision_time", b"_decision_time", "_label", b"_label", "_noise_evidence", b"_noise_evidence", "_nothing", b"_nothing", "_race_won", b"_race_won", "_seed", b"_seed", "_something_else", b"_something_else", "best", b"best", "comparisons", b"comparisons", "confidence", b"confidence", "converged_at", b"converged_at", "decision_time", b"decision_time", "label", b"label", "noise_evidence", b"noise_evidence", "nothing", b"nothing", "overlap", b"overlap", "provenance", b"provenance", "race_won", b"race_won", "seed", b"seed", "settings", b"settings", "something_else", b"something_else", "tracing", b"tracing"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["_comparisons", b"_comparisons", "_confidence", b"_confidence", "_converged_at", b"_converged_at", "_decision_time", b"_decision_time", "_label", b"_label", "_noise_evidence", b"_noise_evidence", "_nothing", b"_nothing", "_race_won", b"_race_won", "_seed", b"_seed", "_something_else", b"_something_else", "best", b"best", "class_probabilities", b"class_probabilities", "comparisons", b"comparisons", "confidence", b"confidence", "converged_at", b"converged_at", "decision_time", b"decision_time", "dots", b"dots", "evaluations", b"evaluations", "evidence", b"evidence", "file_dots", b"file_dots", "history", b"history", "label", b"label", "label_name", b"label_name", "level", b"level", "name", b"name", "noise", b"noise", "noise_evidence", b"noise_evidence", "nothing", b"nothing", "overlap", b"overlap", "provenance", b"provenance", "race_won", b"race_won", "seconds", b"seconds", "seed", b"seed", "settings", b"settings", "something_else", b"something_else", "top", b"top", "tracing", b"tracing", "verdict", b"verdict"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_comparisons", b"_comparisons"]) -> typing_extensions.Literal["comparisons"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_confidence", b"_confidence"]) -> typing_extensions.Literal["confidence"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing_extensions.Literal["_converged_at", b"_converged_at"]) -> typing_extensions.Literal["converged_at"] | None: ...
     @typing.overload
@@ -1034,7 +1057,13 @@ class Solution(google.protobuf.message.Message):
     @typing.overload
     def WhichOneof(self, oneof_group: typing_extensions.Literal["_noise_evidence", b"_noise_evidence"]) -> typing_extensions.Literal["noise_evidence"] | None: ...
     @typing.overload
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_nothing", b"_nothing"]) -> typing_extensions.Literal["nothing"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_race_won", b"_race_won"]) -> typing_extensions.Literal["race_won"] | None: ...
+    @typing.overload
     def WhichOneof(self, oneof_group: typing_extensions.Literal["_seed", b"_seed"]) -> typing_extensions.Literal["seed"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_something_else", b"_something_else"]) -> typing_extensions.Literal["something_else"] | None: ...
 
 global___Solution = Solution
 

@@ -60,11 +60,13 @@ class JobPlan(google.protobuf.message.Message):
     SPECS_FIELD_NUMBER: builtins.int
     SEEDS_FIELD_NUMBER: builtins.int
     key: builtins.str
-    """Any text that makes submitting again safe. Without one, every submission is a new job."""
+    """What makes two submissions the same job. By default it is a hash of the plan, the items and the server's version,
+    so give a new key to run the same job again.
+    """
     name: builtins.str
     """For people."""
     model: builtins.str
-    """A name from ListModels; "mnist" by default."""
+    """A name from ListModels; "auto" by default."""
     weights_hash: builtins.str
     """If given, the job is refused unless the model has these weights."""
     @property
@@ -222,7 +224,9 @@ class Job(google.protobuf.message.Message):
     problem: builtins.str
     """Why a running job is not advancing, such as a full disk. It carries on by itself once the cause has gone."""
     release: builtins.str
-    """The version of the server that took the job. Empty for 0.1.0."""
+    """The version of the server that took the job. Empty for 0.1.0. A job waits for a server whose version starts
+    with the same two numbers, since any other may search differently.
+    """
     stop_at: builtins.int
     """Not 0 while a cancelled job runs again to replace damaged results: the count at which it stops once more."""
     def __init__(

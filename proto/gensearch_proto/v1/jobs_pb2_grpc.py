@@ -56,8 +56,8 @@ class JobsServicer(object):
     """Missing associated documentation comment in .proto file."""
 
     def SubmitJob(self, request_iterator, context):
-        """The job exists once this returns. The same job under the same key returns the first one; another job under that
-        key gets ALREADY_EXISTS.
+        """The job exists once this returns. The same submission again returns the first job, in whatever state it is.
+        Another job under a key that is taken gets ALREADY_EXISTS.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

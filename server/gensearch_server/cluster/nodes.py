@@ -7,7 +7,14 @@ from gensearch_server.cluster.confinement import NO_TPU, SYSTEM, environment, pr
 
 
 class LoopbackNodes:
-    """Its head has no room for workers."""
+    """Starts a head that has no room for workers, to which nodes can be added.
+
+    Args:
+        scratch: The folder for Ray's files. Its processes end with the folder at the latest.
+
+    Attributes:
+        address: What a server joins.
+    """
 
     def __init__(self, scratch: Path) -> None:
         private_ray()
@@ -20,12 +27,15 @@ class LoopbackNodes:
         self.address: str = self._nodes.address
 
     def add(self, cpus: int, gpus: int = 0) -> Any:
+        """Start a node, and give the handle that `kill` takes. Its GPUs are only declared, and need not exist."""
         return self._add(num_cpus=cpus, num_gpus=gpus)
 
     def kill(self, node: Any) -> None:
+        """End a node without warning, as a power cut would."""
         self._nodes.remove_node(node, allow_graceful=False)
 
     def close(self) -> None:
+        """End the head and every node."""
         with environment(self._environment):
             self._nodes.shutdown()
 

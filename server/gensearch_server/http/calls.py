@@ -26,10 +26,12 @@ STATUSES = {
     Code.FAILED_PRECONDITION: 507,
 }
 SMALL_BYTES = 2**16  # a larger message is converted off the event loop
-Event = tuple[str, Message]
+ServerSentEvent = tuple[str, Message]  # its name and its content
 
 
 async def as_json(reply: Message | dict[str, Any]) -> str:
+    """The text of a reply, with every field under its name in the .proto file."""
+
     def convert() -> str:
         if isinstance(reply, dict):
             return json.dumps(reply)
@@ -41,24 +43,32 @@ async def as_json(reply: Message | dict[str, Any]) -> str:
 
 
 def refusal(code: Code, words: str, status: int | None = None) -> web.Response:
+    """The reply to a request that failed. Its status is the one for `code`, unless another is given."""
     return web.json_response({"error": words, "code": code.name}, status=status or STATUSES[code])
 
 
 class HttpCall:
-    """What the services use of a gRPC context. It keeps the last message, unless `stream` sends them all on."""
+    """Has the methods that the services use of a gRPC context.
+
+    Attributes:
+        headers: What gRPC would send as trailers.
+        last: The last message that the service wrote. Earlier ones are dropped, unless `stream` was called.
+    """
 
     def __init__(self, request: web.Request) -> None:
-        self.request, self.headers = request, dict[str, str]()
+        self.request = request
+        self.headers: dict[str, str] = {}
         self.last: Any = None
-        self._as_event: Callable[[Any], Event] | None = None
+        self._as_event: Callable[[Any], ServerSentEvent] | None = None
         self._events = web.StreamResponse(headers={"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"})
 
-    def stream(self, as_event: Callable[[Any], Event]) -> web.StreamResponse:
+    def stream(self, as_event: Callable[[Any], ServerSentEvent]) -> web.StreamResponse:
+        """Send each message that is written from now on as an event, and give the response that carries them."""
         self._as_event = as_event
         return self._events
 
     def peer(self) -> str:
-        """With its port, as in gRPC: a caller is a connection."""
+        """The caller's address with its port, since, as in gRPC, each connection counts as a caller."""
         address = self.request.transport and self.request.transport.get_extra_info("peername")
         return f"http:{address[0]}:{address[1]}" if address else "http:"
 
@@ -73,7 +83,7 @@ class HttpCall:
             await self._send(name, await as_json(content))
 
     async def abort(self, code: Code, words: str, trailers: Iterable[tuple[str, str]]) -> web.StreamResponse:
-        """Once events have begun, the status is spent, so the error is the last event."""
+        """The response for an error. Once events have begun, the status has been sent, so it is the last event."""
         if self._events.prepared:
             if code != Code.DEADLINE_EXCEEDED:  # or it would wait again for a client that does not read
                 await self._send("error", json.dumps({"error": words, "code": code.name}))

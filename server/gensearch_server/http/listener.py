@@ -11,37 +11,51 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
-from gensearch_core.samples import samples
-from gensearch_core.solution import SHIPPED_MODELS
+from gensearch_models.matching import WEIGHTS_BYTES, bytes_downloading
 from gensearch_server.config import Config
 from gensearch_server.http import openapi
-from gensearch_server.http.bodies import MAX_BODY_BYTES, Bodies
+from gensearch_server.http.bodies import Bodies
 from gensearch_server.http.calls import Code, HttpCall, as_json, refusal
+from gensearch_server.http.examples import page_examples
 from gensearch_server.http.origins import Origins
 from gensearch_server.http.routes import Route
-from gensearch_server.rpc.calls import Admission, accounted, refuse
+from gensearch_server.rpc.calls import has_token, logged, refuse_token, request_id_of
 from gensearch_server.waiting import cancel_all
 
 PAGE = Path(__file__).with_name("page")
-_IDLE_SECONDS = 75
+_IDLE_SECONDS = 75  # for which a connection is kept open between requests
+_SHUTDOWN_SECONDS = 0.1  # aiohttp's own wait for open calls, which `stop` has already ended
 log = logging.getLogger(__name__)
 # What is not HTTP gets its 400. It is no fault of the server's, and the traceback would quote the client's headers.
 log.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError)))
 
 
 class HttpListener:
-    """The page, its examples, the description and health need no token, since they hold nothing of any user's."""
+    """Serves the routes, the page and its data, the OpenAPI description and health.
+
+    Only the routes need the token, since nothing else holds anything of any user's.
+
+    Args:
+        config: The server's settings.
+        routes: The addresses that RPCs answer.
+        is_serving: Says whether the server has a worker.
+    """
 
     def __init__(self, config: Config, routes: list[Route], is_serving: Callable[[], bool]) -> None:
-        self._config, self._is_serving, self._admission = config, is_serving, Admission(config.token)
-        self._bodies, self._open = Bodies(), set[asyncio.Task[Any]]()
-        self._is_stopping, origins = False, Origins(config)
-        app = web.Application(middlewares=[origins.check, _unknown_addresses], client_max_size=MAX_BODY_BYTES)
+        self._config = config
+        self._is_serving = is_serving
+        self._bodies = Bodies()
+        self._open_calls: set[asyncio.Task[Any]] = set()
+        self._is_stopping = False
+
+        origins = Origins(config)
+        app = web.Application(middlewares=[origins.check, _unknown_addresses])
         app.on_response_prepare.append(origins.add_headers)
         app.add_routes(web.route(route.verb, route.path, partial(self._answer, route)) for route in routes)
         app.router.add_get("/v1/health", self._health)
         app.router.add_get("/openapi.json", partial(_fixed, openapi.describe(routes)))
-        app.router.add_get("/examples.json", partial(_fixed, _examples()))
+        app.router.add_get("/examples.json", partial(_fixed, page_examples()))
+        app.router.add_get("/download.json", _download)
         for path in PAGE.iterdir():
             app.router.add_get(f"/{path.name.removesuffix('index.html')}", partial(_file, path))
         self._runner = web.AppRunner(
@@ -51,39 +65,47 @@ class HttpListener:
             auto_decompress=False,
             handler_cancellation=True,  # a client that leaves ends its search
             keepalive_timeout=_IDLE_SECONDS,
-            shutdown_timeout=0.1,
+            shutdown_timeout=_SHUTDOWN_SECONDS,
         )
 
     async def start(self, port: int) -> str:
-        """Gives its address."""
+        """Listen on this port, or on any free one if it is 0, and give the URL."""
         await self._runner.setup()
         tls = self._config.tls_context()
         await web.TCPSite(self._runner, self._config.host, port, ssl_context=tls).start()
-        return f"http{'s' * bool(tls)}://{self._config.address(self._runner.addresses[0][1])}"
+        scheme = "https" if tls else "http"
+        bound_port = self._runner.addresses[0][1]
+        return f"{scheme}://{self._config.address(bound_port)}"
 
     async def stop(self, seconds: float) -> None:
-        """Open calls may go on so long. As in gRPC, a second stop with less time cuts the first short."""
+        """Refuse new calls, and give open ones so long. As in gRPC, a second stop can cut the first short."""
         self._is_stopping = True
-        if self._open:
-            await asyncio.wait(self._open, timeout=seconds)
-        await cancel_all(self._open)
+        if self._open_calls:
+            await asyncio.wait(self._open_calls, timeout=seconds)
+        await cancel_all(self._open_calls)
 
     async def close(self) -> None:
+        """Close the port."""
         await self._runner.cleanup()
 
     async def _answer(self, route: Route, request: web.Request) -> web.StreamResponse:
         async def respond(_: object, call: Any) -> web.StreamResponse:
-            await self._bodies.fill(message := route.request(), request)
-            events = route.as_event and call.stream(route.as_event)
+            message = route.request()
+            await self._bodies.fill(message, request)
+            if route.as_event is not None:
+                events: web.StreamResponse = call.stream(route.as_event)
+                await route.answer(message, call)
+                return events
             reply = await route.answer(message, call)
-            return web.json_response(text=await as_json(reply), headers=call.headers) if events is None else events
+            return web.json_response(text=await as_json(reply), headers=call.headers)
 
         if self._is_stopping:
             return refusal(Code.UNAVAILABLE, "the server is stopping")
-        answer = respond if self._admission.admits(request.headers) else refuse
-        call = accounted(answer, route.name, self._admission.request_id(request.headers))
-        self._open.add(task := asyncio.create_task(call(None, HttpCall(request))))
-        task.add_done_callback(self._open.discard)
+        answer = respond if has_token(request.headers, self._config.token) else refuse_token
+        call = logged(answer, route.name, request_id_of(request.headers))
+        task = asyncio.create_task(call(None, HttpCall(request)))
+        self._open_calls.add(task)
+        task.add_done_callback(self._open_calls.discard)
         response: web.StreamResponse = await task
         return response
 
@@ -106,17 +128,13 @@ async def _fixed(content: object, _: web.Request) -> web.Response:
     return web.json_response(content)
 
 
+async def _download(_: web.Request) -> web.Response:
+    """How far this machine has got with downloading SigLIP, for the page to show. It is null at any other time."""
+    received = await asyncio.to_thread(bytes_downloading)
+    if received is None:
+        return web.json_response(None)
+    return web.json_response({"received_bytes": received, "total_bytes": WEIGHTS_BYTES})
+
+
 async def _file(path: Path, _: web.Request) -> web.StreamResponse:
     return web.FileResponse(path)
-
-
-def _examples() -> list[dict[str, Any]]:
-    return [
-        {
-            "model": model,
-            "stimulus": {"name": item.name, "dots": [{"x": x, "y": y} for x, y in item.dots.tolist()]},
-            "truth": {"covered": {"indices": [] if item.true_dots is None else item.true_dots.tolist()}},
-        }
-        for model in SHIPPED_MODELS
-        for item in samples(model)
-    ]

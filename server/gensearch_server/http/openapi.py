@@ -8,11 +8,13 @@ from google.protobuf.message import Message
 
 from gensearch_core import __version__
 from gensearch_proto.v1 import gensearch_pb2 as pb
-from gensearch_server.http.bodies import SEARCH_FIELDS, is_list
+from gensearch_server.http.bodies import SEARCH_FIELDS
+from gensearch_server.http.json_messages import is_list
 from gensearch_server.http.routes import Route
 
 Schema = dict[str, Any]
-_NUMBER, _TEXT = {"type": "number"}, {"type": "string"}
+_NUMBER = {"type": "number"}
+_TEXT = {"type": "string"}
 _POINTS = {"type": "array", "items": {"type": "array", "items": _NUMBER}}
 _SCALARS: dict[int, Schema] = {
     FieldDescriptor.CPPTYPE_BOOL: {"type": "boolean"},
@@ -24,15 +26,23 @@ _SCALARS: dict[int, Schema] = {
     FieldDescriptor.CPPTYPE_UINT64: {"type": ["string", "integer"], "format": "int64"},
     FieldDescriptor.CPPTYPE_STRING: _TEXT,
 }
-_OWN = {
+# The replies that are not messages of the protocol.
+_OTHER_REPLIES = {
     "Error": {"error": _TEXT, "code": _TEXT},
-    "Trace": {"name": _TEXT, "level": {"type": "integer"}, "dots": _POINTS, "verdict": _TEXT}
-    | {"chances": {"type": "array", "items": _NUMBER}, "outline": {"type": "array", "items": _POINTS}},
+    "Trace": {
+        "name": _TEXT,
+        "level": {"type": "integer"},
+        "dots": _POINTS,
+        "verdict": _TEXT,
+        "chances": {"type": "array", "items": _NUMBER},
+        "outline": {"type": "array", "items": _POINTS},
+    },
 }
 
 
 def describe(routes: Sequence[Route]) -> Schema:
-    schemas = {name: {"type": "object", "properties": fields} for name, fields in _OWN.items()}
+    """The whole description, as it is served at /openapi.json."""
+    schemas = {name: {"type": "object", "properties": fields} for name, fields in _OTHER_REPLIES.items()}
     paths: dict[str, Schema] = {}
     for route in routes:
         paths.setdefault(route.path, {})[route.verb.lower()] = _operation(route, schemas)
@@ -47,23 +57,31 @@ def describe(routes: Sequence[Route]) -> Schema:
 
 
 def _operation(route: Route, schemas: Schema) -> Schema:
+    """Describe one route, and add the messages that it uses to `schemas`."""
     reply = _message(route.reply.DESCRIPTOR, schemas) if issubclass(route.reply, Message) else _named("Trace")
     content = {"text/event-stream": {"schema": _TEXT}} if route.as_event else {"application/json": {"schema": reply}}
     refused = {"description": "A refusal", "content": {"application/json": {"schema": _named("Error")}}}
     operation = {
-        "operationId": route.name + "Events" * (route.as_event is not None),
+        "operationId": f"{route.name}Events" if route.as_event else route.name,
         "summary": route.summary,
         "parameters": list(_parameters(route, schemas)),
         "responses": {"200": {"description": route.summary, "content": content}, "default": refused},
     }
-    if route.verb == "POST" and "{id}" not in route.path:
+    if _has_body(route):
         body: Schema = {"application/json": {"schema": _message(route.request.DESCRIPTOR, schemas)}}
-        operation["requestBody"] = {"content": body | ({"image/*": {}} if route.request is pb.SolveRequest else {})}
+        if route.request is pb.SolveRequest:
+            body["image/*"] = {}
+        operation["requestBody"] = {"content": body}
     return operation
 
 
+def _has_body(route: Route) -> bool:
+    return route.verb == "POST" and "{id}" not in route.path
+
+
 def _parameters(route: Route, schemas: Schema) -> Iterator[Schema]:
-    fields: list[Any] = list(route.request.DESCRIPTOR.fields) if route.verb != "POST" or "{id}" in route.path else []
+    """The fields of the request that are given in the address."""
+    fields: list[Any] = [] if _has_body(route) else list(route.request.DESCRIPTOR.fields)
     if route.request is pb.SolveRequest:
         fields = [pb.Search.DESCRIPTOR.fields_by_name[name] for name in SEARCH_FIELDS]
     for field in fields:

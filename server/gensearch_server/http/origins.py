@@ -24,6 +24,8 @@ _ALWAYS = {
 
 
 class Origins:
+    """Refuses requests from pages that `--allow-origin` does not list, and tells browsers which are listed."""
+
     def __init__(self, config: Config) -> None:
         self._listed = config.allowed_origins
         self._hosts = {urlsplit(origin).hostname for origin in self._listed}
@@ -32,8 +34,10 @@ class Origins:
 
     @web.middleware
     async def check(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        origin, host = request.headers.get("Origin"), request.host.lower()
-        name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+        """The middleware that every request passes. It also answers a browser's preflight request."""
+        origin = request.headers.get("Origin")
+        host = request.host.lower()
+        name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]  # without the port
         if self._checks_host and not (is_loopback(name) or name in self._hosts):
             return refusal(Code.PERMISSION_DENIED, f"host: {name:.100} is not this server's; see --allow-origin")
         if origin not in (None, f"http://{host}", f"https://{host}", *self._listed):
@@ -43,7 +47,9 @@ class Origins:
         return await handler(request)
 
     async def add_headers(self, request: web.Request, response: web.StreamResponse) -> None:
+        """Add the headers that every response has, and those that let a listed page read it."""
         response.headers.update(_ALWAYS)
-        if (origin := request.headers.get("Origin")) in self._listed:
+        origin = request.headers.get("Origin")
+        if origin in self._listed:
             response.headers["Access-Control-Allow-Origin"] = str(origin)
             response.headers["Access-Control-Expose-Headers"] = f"{REQUEST_ID_HEADER}, Retry-After"

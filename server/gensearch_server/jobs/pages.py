@@ -17,35 +17,56 @@ MakeReadable = Callable[[list[StoredResult]], Awaitable[list[bytes]]]
 
 
 def response(job: Job, start: int, rows: list[Row]) -> bytes:
+    """An encoded FetchJobResponse, whose results are numbered from `start`."""
     parts = [FetchJobResponse(next_start=start + len(rows), job=job).SerializeToString()]
     for row in rows:
-        item = nested(JobResult.ITEM_FIELD_NUMBER, row.item)
-        parts += header(FetchJobResponse.RESULTS_FIELD_NUMBER, len(row.result) + len(item)), row.result, item
+        item_field = nested(JobResult.ITEM_FIELD_NUMBER, row.item)
+        result_header = header(FetchJobResponse.RESULTS_FIELD_NUMBER, len(row.result) + len(item_field))
+        parts += [result_header, row.result, item_field]
     return b"".join(parts)
 
 
 async def readable_rows(job: Job, rows: list[Row], make_readable: MakeReadable) -> list[Row]:
-    """`make_readable` may run on a worker, so it gets neither names nor the truth."""
-    runs, rows = decode_job(job).runs, list(rows)
-    results = {at: JobResult.FromString(row.result) for at, row in enumerate(rows)}
-    solved = {at: result for at, result in results.items() if result.HasField("solution")}
-    stored = [StoredResult(_essentials(each.solution), *runs[each.number // job.items]) for each in solved.values()]
-    for (at, result), message in zip(solved.items(), await make_readable(stored) if stored else [], strict=True):
+    """The same rows with readable solutions in place of the packed ones that are stored.
+
+    `make_readable` may run on a worker, so it is given neither names nor the truth. They are added afterwards.
+    """
+    runs = decode_job(job).runs
+    results = [JobResult.FromString(row.result) for row in rows]
+    solved = [position for position, result in enumerate(results) if result.HasField("solution")]
+    if not solved:
+        return rows
+
+    stored = []
+    for position in solved:
+        result = results[position]
+        run = runs[result.number // job.items]
+        stored.append(StoredResult(_without_unused_generations(result.solution), run.spec, run.seed))
+    messages = await make_readable(stored)
+
+    readable = list(rows)
+    for position, message in zip(solved, messages, strict=True):
+        result = results[position]
+        item = rows[position].item
         result.solution.ParseFromString(message)
-        _identify(result.solution, JobItem.FromString(rows[at].item))
-        rows[at] = Row(result.SerializeToString(), rows[at].item)
-    return rows
+        _add_name_and_overlap(result.solution, JobItem.FromString(item))
+        readable[position] = Row(result.SerializeToString(), item)
+    return readable
 
 
-def _essentials(solution: pb.Solution) -> bytes:
-    for at in reversed(range(len(solution.history) - 1)):
-        if not solution.history[at].HasField("population"):
-            del solution.history[at]
+def _without_unused_generations(solution: pb.Solution) -> bytes:
+    """A readable solution needs only the last generation, and those that kept their population."""
+    for number in reversed(range(len(solution.history) - 1)):
+        if not solution.history[number].HasField("population"):
+            del solution.history[number]
     return solution.SerializeToString()
 
 
-def _identify(solution: pb.Solution, item: JobItem) -> None:
+def _add_name_and_overlap(solution: pb.Solution, item: JobItem) -> None:
     solution.name = item.stimulus.name
-    for generation in solution.history if item.HasField("true_dots") else ():
-        covered, truth = np.array(generation.best.covered[:]), np.array(item.true_dots.indices[:])
+    if not item.HasField("true_dots"):
+        return
+    truth = np.array(item.true_dots.indices[:])
+    for generation in solution.history:
+        covered = np.array(generation.best.covered[:])
         generation.overlap.CopyFrom(packed.encode_overlap(overlap(covered, truth, truth)))

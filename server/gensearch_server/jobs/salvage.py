@@ -1,124 +1,118 @@
-"""Every sound row of a job database, read page by page without SQLite.
+"""Reads what is left in an old or damaged job database. Each row is asked for alone, so a bad page hides no others."""
 
-SQLite reaches a row through the header, the schema and the pages above it, so one bad page can hide all. Its own tool
-for this, `.recover`, is not part of Python. The layout is that of https://www.sqlite.org/fileformat2.html#b_tree_pages.
-"""
-
-import mmap
-import struct
+import shutil
+import sqlite3
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import NamedTuple
 
-from google.protobuf.message import DecodeError
+from gensearch_server.jobs import tables
+from gensearch_server.jobs.migration import rows_of_version_1
+from gensearch_server.jobs.tables import COPIES, ITEMS, JOBS, PAGE_SIZE, RESULTS, DamageError, StoredRow
 
-from gensearch_proto.v1.jobs_pb2 import Job, JobItem, JobResult
-from gensearch_server.jobs.tables import ITEMS, JOBS, PAGE_SIZE, PLACES_A_JOB, RESULTS, TABLES, is_sound
-
-Value = int | bytes | None
-
-_TABLE_LEAF = 0x0D
-_FIXED_SIZES = 0, 1, 2, 3, 4, 6, 8, 8, 0, 0  # of a value, by its serial type
-_FIRST_PAGE_SIZE = 4_096
+# Where SQLite's header counts the file's pages. If it says 0, SQLite goes by the size of the file.
+# See https://www.sqlite.org/fileformat2.html#in_header_database_size.
+_PAGE_COUNT_BYTES = slice(28, 32)
 
 
-class Salvaged(NamedTuple):
-    table: str
-    job: int
-    number: int
-    message: bytes
+class Salvage:
+    """The sound rows of one file.
+
+    Attributes:
+        may_have_lost_jobs: Whether damage may hide whole jobs. It is known once `rows` has ended.
+        unreadable_jobs: The numbers of the jobs that are listed, but whose record cannot be read.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.may_have_lost_jobs = False
+        self.unreadable_jobs: set[int] = set()
+
+    def rows(self) -> Iterator[StoredRow]:
+        """Every row that SQLite can reach and that is sound, in either version of the schema."""
+        if not (self._path.exists() and self._path.stat().st_size):
+            return
+        with closing(tables.connect(self._path)) as db:
+            version = _readable_version(db, self._path)
+            has_wrong_size = _has_wrong_size(db, self._path)
+            if version == 1:
+                yield from rows_of_version_1(db)
+                self.may_have_lost_jobs = has_wrong_size or not _can_list(db, JOBS)
+                return
+            if version is not None and not has_wrong_size:
+                yield from self._rows_of_jobs(db)
+                return
+        with _copy_with_new_header(self._path) as db:
+            yield from self._rows_of_jobs(db)
+
+    def _rows_of_jobs(self, db: sqlite3.Connection) -> Iterator[StoredRow]:
+        """A job's record says which items and results to ask for."""
+        self.may_have_lost_jobs = not (_can_list(db, JOBS) or _can_list(db, COPIES))
+        for job_number in tables.job_numbers(db):
+            job = tables.read_job(db, job_number)
+            if job is None:
+                self.unreadable_jobs.add(job_number)
+                continue
+            yield StoredRow(JOBS, job_number, 0, job.SerializeToString())
+
+            # There can be more results than the job counts, if its record came from the copy.
+            last_result = tables.last_number(db, RESULTS, job_number)
+            result_count = job.total if last_result < 0 else min(max(job.done, last_result + 1), job.total)
+            for table, count in ((ITEMS, job.items), (RESULTS, result_count)):
+                for number in range(count):
+                    message = tables.read_one(db, table, job_number, number)
+                    if message is not None:
+                        yield StoredRow(table, job_number, number, message)
 
 
-def sound_rows(path: Path) -> Iterator[Salvaged]:
-    """Of either schema version, in no order. The write-ahead log is not read."""
-    if not (path.exists() and path.stat().st_size):
-        return
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        has_checksums = False
-        for place, values in _records(content, PAGE_SIZE):
-            match values:
-                case [None, stored, bytes(message)]:
-                    if table := next((each for each in TABLES if is_sound(each, place, stored, message)), None):
-                        has_checksums = True
-                        yield Salvaged(table, *divmod(place, PLACES_A_JOB), message)
-        if not has_checksums:
-            page_size = PAGE_SIZE if int.from_bytes(content[16:18]) == PAGE_SIZE else _FIRST_PAGE_SIZE
-            for row_id, values in _records(content, page_size):
-                with suppress(DecodeError):
-                    yield from _of_version_1(row_id, values)
+def _readable_version(db: sqlite3.Connection, path: Path) -> int | None:
+    """The version of the schema, or None if the file's first page is damaged."""
+    try:
+        with tables.noticing_damage():
+            db.execute("PRAGMA writable_schema = ON")  # this lets SQLite open a file that was cut short
+        return tables.version_of(db, path)
+    except DamageError:
+        return None
 
 
-def _of_version_1(row_id: int, values: list[Value]) -> Iterator[Salvaged]:
-    """These rows have no checksum, so one counts as sound if it parses and agrees with its other columns."""
-    match values:
-        case [None, None, None, None, None] if row_id < 2**31:
-            yield Salvaged(JOBS, row_id, 0, b"")
-        case [None, bytes(job_id), _, _, bytes(message)] if row_id < 2**31:
-            job = Job.FromString(message)
-            searches = job.items * len(job.plan.specs) * len(job.plan.seeds)
-            if job.id.encode() == job_id and job.done <= job.total == searches > 0:
-                yield Salvaged(JOBS, row_id, 0, message)
-        case [int(owner), int(number), bytes(message)] if max(owner, number) < 2**31:
-            if message.startswith(b"\x08"):  # a result starts with its number, and an item with its stimulus
-                if (result := JobResult.FromString(message)).number == number and result.WhichOneof("result"):
-                    yield Salvaged(RESULTS, owner, number, message)
-            elif (item := JobItem.FromString(message)).error or item.stimulus.dots:
-                yield Salvaged(ITEMS, owner, number, message)
+def _has_wrong_size(db: sqlite3.Connection, path: Path) -> bool:
+    """Whether the file ends before its last page does, or its header hides some of its pages."""
+    try:
+        with tables.noticing_damage():
+            page_count = db.execute("PRAGMA page_count").fetchone()[0]
+            page_size = db.execute("PRAGMA page_size").fetchone()[0]
+    except DamageError:
+        return True
+    return bool(page_count * page_size != path.stat().st_size)
 
 
-def _records(content: mmap.mmap, page_size: int) -> Iterator[tuple[int, list[Value]]]:
-    """The row id and the values of each cell that holds together. Every number here may be wrong."""
-    for start in range(page_size, len(content), page_size):
-        if content[start] == _TABLE_LEAF:
-            page = content[start : start + page_size].ljust(page_size, b"\0")
-            count = min(int.from_bytes(page[3:5]), page_size // 4)
-            for offset in struct.unpack_from(f">{count}H", page, 8):
-                with suppress(IndexError, ValueError):
-                    size, at = _varint(page, offset)
-                    row_id, at = _varint(page, at)
-                    yield row_id, _values(_payload(content, page, at, size))
+def _can_list(db: sqlite3.Connection, table: str) -> bool:
+    try:
+        with tables.noticing_damage():
+            db.execute(f"SELECT rowid FROM {table}").fetchall()
+    except DamageError:
+        return False
+    return True
 
 
-def _payload(content: mmap.mmap, page: bytes, at: int, size: int) -> bytes:
-    most, least, each = len(page) - 35, (len(page) - 12) * 32 // 255 - 23, len(page) - 4
-    if size <= most:
-        return page[at : at + size]
-    if size > len(content):
-        raise ValueError("longer than the file")
-    if (local := least + (size - least) % each) > most:
-        local = least
-    parts, following = [page[at : at + local]], page[at + local : at + local + 4]
-    for left in range(size - local, 0, -each):
-        if not 0 < (start := (int.from_bytes(following) - 1) * len(page)) < len(content):
-            raise ValueError("the chain of pages is broken")
-        following = content[start : start + 4]
-        parts.append(content[start + 4 : start + 4 + min(left, each)])
-    return b"".join(parts)
+@contextmanager
+def _copy_with_new_header(path: Path) -> Iterator[sqlite3.Connection]:
+    """Open a copy of the file that starts with an empty database's first page.
 
+    That page holds only the header and the schema, which are the same in every job database of this version.
+    """
+    copy = path.with_name(f"{path.name}.copy")
+    try:
+        copy.unlink(missing_ok=True)
+        with closing(tables.connect(copy)) as db:
+            tables.create(db)
+        first_page = bytearray(copy.read_bytes()[:PAGE_SIZE])
+        first_page[_PAGE_COUNT_BYTES] = bytes(4)
 
-def _values(payload: bytes) -> list[Value]:
-    """Text comes as bytes, and every number as an integer without a sign."""
-    header_size, at = _varint(payload, 0)
-    values: list[Value] = []
-    end = header_size
-    while at < header_size and end <= len(payload):
-        kind, at = _varint(payload, at)
-        start, end = end, end + ((kind - 12) // 2 if kind >= 12 else _FIXED_SIZES[kind])
-        if kind >= 12:
-            values.append(payload[start:end])
-        else:
-            values.append(None if kind == 0 else kind - 8 if kind >= 8 else int.from_bytes(payload[start:end]))
-    if end != len(payload):
-        raise ValueError("the values do not fill the record")
-    return values
-
-
-def _varint(content: bytes, start: int) -> tuple[int, int]:
-    """The number, and where it ends."""
-    number = 0
-    for at in range(start, start + 8):
-        number = number << 7 | content[at] & 0x7F
-        if content[at] < 0x80:
-            return number, at + 1
-    return number << 8 | content[start + 8], start + 9
+        shutil.copyfile(path, copy)
+        with copy.open("r+b") as file:
+            file.write(first_page)
+        with closing(tables.connect(copy)) as db:
+            yield db
+    finally:
+        copy.unlink(missing_ok=True)

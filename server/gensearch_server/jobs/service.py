@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Coroutine, Mapping
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from gensearch.priors.models import AnyModel
+from gensearch.models import AnyModel
 from gensearch_core.errors import InputError
 from gensearch_proto.errors import BusyError, StorageError, UnavailableError
 from gensearch_proto.v1 import jobs_pb2 as pb
@@ -21,17 +21,24 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 MAX_PAGE = 100
-_WATCH_SECONDS = 0.1  # at least, between two messages
+_SECONDS_BETWEEN_UPDATES = 0.1  # at least, for one watcher
+_PAGE_TOKEN_DIGITS = 18  # a page token is the number of the last job on the page before
+_FIRST_PAGE_TOKEN = "9" * _PAGE_TOKEN_DIGITS
 
 
 class JobService(JobsServicer):
+    """Answers the calls that jobs.proto describes, whether they come by gRPC or by HTTP."""
+
     def __init__(
         self, models: Mapping[str, AnyModel], store: Store, runner: Runner, make_readable: pages.MakeReadable
     ) -> None:
-        self._models, self._store, self._runner, self._make_readable = models, store, runner, make_readable
+        self._models = models
+        self._store = store
+        self._runner = runner
+        self._make_readable = make_readable
         self._uploads = limits.Quota(limits.MAX_OPEN_UPLOADS, "uploads")
         self._watches = limits.Quota(limits.MAX_OPEN_WATCHES, "watchers")
-        self._unstoppable: set[asyncio.Task[Any]] = set()
+        self._shielded_tasks: set[asyncio.Task[Any]] = set()
 
     async def SubmitJob(self, requests: AsyncIterator[pb.SubmitJobRequest], context: Context) -> pb.Job:
         with self._uploads.place():
@@ -42,46 +49,55 @@ class JobService(JobsServicer):
             number = await self._store.begin_upload()
             try:
                 job = await submission.upload(plan, first, requests, self._store, number)
-                return self._told(await self._to_the_end(self._publish(number, job)))
+                job = await self._shielded(self._publish(number, job))
+                return self._with_problem(job)
             finally:
+                # This removes an upload that failed or repeated an earlier job, and leaves a published one alone.
                 with suppress(StorageError):  # the next start tries again
-                    await self._to_the_end(self._store.purge(number))
+                    await self._shielded(self._store.purge(number))
 
     async def GetJob(self, request: pb.JobRequest, context: Context) -> pb.Job:
-        return self._told(await self._store.get(request.id))
+        return self._with_problem(await self._store.get(request.id))
 
     async def ListJobs(self, request: pb.ListJobsRequest, context: Context) -> pb.ListJobsResponse:
-        token, size = request.page_token or "9" * 18, min(request.page_size or MAX_PAGE, MAX_PAGE)
-        if not (token.isdecimal() and len(token) <= 18):
+        token = request.page_token or _FIRST_PAGE_TOKEN
+        size = min(request.page_size or MAX_PAGE, MAX_PAGE)
+        if not (token.isdecimal() and len(token) <= _PAGE_TOKEN_DIGITS):
             raise InputError("page_token: must be the next_page_token of an earlier reply")
-        found = await self._store.newest(int(token), size + 1)
-        following = str(found[size - 1][0]) if len(found) > size else ""
-        return pb.ListJobsResponse(jobs=[self._told(job) for _, job in found[:size]], next_page_token=following)
+        found = await self._store.newest(int(token), size + 1)  # one more shows whether another page follows
+        response = pb.ListJobsResponse(jobs=[self._with_problem(job) for _, job in found[:size]])
+        if len(found) > size:
+            last_number, _ = found[size - 1]
+            response.next_page_token = str(last_number)
+        return response
 
     async def WatchJob(self, request: pb.JobRequest, context: Context) -> None:
         with self._watches.place():
             sent = None
             while not self._runner.is_closed:
-                changed = self._runner.changed
-                if (job := await self.GetJob(request, context)) != sent:
-                    await write(context, sent := job)
+                changed = self._runner.changed  # taken first, so that no change after the read is missed
+                job = await self.GetJob(request, context)
+                if job != sent:
+                    await write(context, job)
+                    sent = job
                 if job.state != pb.Job.RUNNING:
                     return
                 await changed.wait()
-                await asyncio.sleep(_WATCH_SECONDS)
+                await asyncio.sleep(_SECONDS_BETWEEN_UPDATES)
             raise UnavailableError("the server is stopping")
 
     async def CancelJob(self, request: pb.JobRequest, context: Context) -> pb.Job:
-        return await self._to_the_end(self._cancel(request.id))
+        return await self._shielded(self._cancel(request.id))
 
     async def FetchJob(self, request: pb.FetchJobRequest, context: Context) -> bytes:
-        job, rows = await self._store.page(request.id, request.start, min(request.page_size or MAX_PAGE, MAX_PAGE))
+        size = min(request.page_size or MAX_PAGE, MAX_PAGE)
+        job, rows = await self._store.page(request.id, request.start, size)
         if not request.packed:
             rows = await pages.readable_rows(job, rows, self._make_readable)
-        return pages.response(self._told(job), request.start, rows)
+        return pages.response(self._with_problem(job), request.start, rows)
 
     async def DeleteJob(self, request: pb.JobRequest, context: Context) -> pb.DeleteJobResponse:
-        await self._to_the_end(self._delete(request.id))
+        await self._shielded(self._delete(request.id))
         return pb.DeleteJobResponse()
 
     async def _publish(self, number: int, job: pb.Job) -> pb.Job:
@@ -99,13 +115,14 @@ class JobService(JobsServicer):
         await self._cancel(job_id)
         await self._store.delete(job_id)
 
-    async def _to_the_end(self, work: Coroutine[Any, Any, T]) -> T:
-        """A client that leaves halfway must not leave the disk and the runner at odds."""
+    async def _shielded(self, work: Coroutine[Any, Any, T]) -> T:
+        """Finish the work even if its client leaves, or the disk and the runner would disagree."""
         task = asyncio.create_task(work)
-        self._unstoppable.add(task)
-        task.add_done_callback(self._unstoppable.discard)
+        self._shielded_tasks.add(task)
+        task.add_done_callback(self._shielded_tasks.discard)
         return await asyncio.shield(task)
 
-    def _told(self, job: pb.Job) -> pb.Job:
+    def _with_problem(self, job: pb.Job) -> pb.Job:
+        """Add the reason why the job is blocked, which only the runner knows."""
         job.problem = self._runner.problems.get(job.id, "") if job.state == pb.Job.RUNNING else ""
         return job

@@ -9,235 +9,314 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import NamedTuple
 
+from gensearch_core import __version__
 from gensearch_proto.errors import KeyTakenError, NoSuchJobError, StorageError
 from gensearch_proto.v1.jobs_pb2 import Job, JobItem
-from gensearch_server.jobs import losses, tables
+from gensearch_server.jobs import damage, tables
 from gensearch_server.jobs.database import Database
-from gensearch_server.jobs.resubmission import is_same_job
-from gensearch_server.jobs.survey import in_words, kept
 from gensearch_server.jobs.tables import COPIES, ITEMS, JOBS, RESULTS, DamageError
 
 log = logging.getLogger(__name__)
 
-PAGE_BYTES = 3 * 2**20
-_PURGED_BYTES = 4 * 2**20  # at once, which the reserve has room for; other jobs' commits get their turn in between
+PAGE_BYTES = 3 * 2**20  # of results in one reply, which gRPC's usual limit of 4 MiB allows
+# A job is removed in commits of this size, so that the reserve has room for each and other jobs' commits get a turn.
+_BYTES_REMOVED_AT_ONCE = 4 * 2**20
+_ID_BYTES = 6
 
 
 class NewResult(NamedTuple):
+    """A result on its way to the disk."""
+
     number: int
     message: bytes  # a JobResult without its item
     has_failed: bool
 
 
 class Row(NamedTuple):
+    """A result on its way to a client."""
+
     result: bytes  # a JobResult without its item
     item: bytes  # a JobItem
 
 
 class Store(Database):
-    """A job's `number` is its row, and its `id` is what clients call it."""
+    """Every job of a server. Clients name a job by its `id`, and the tables by its `job_number`.
+
+    A job is hidden from `begin_upload` until `publish`, and again from `delete` until `purge` has removed its rows.
+    Every call can raise StorageError, and one that takes an id can raise NoSuchJobError.
+    """
 
     def __init__(self, state: Path) -> None:
         super().__init__(state)
-        # Where to look for a job. Only the database's thread uses these, and the row has the last word.
-        self._by_id: dict[str, int] = {}
-        self._by_key: dict[str, int] = {}
-        self._last_number = 0
-        for number in tables.job_numbers(self._connection):
-            if (job := tables.read_job(self._connection, number)) is None:
-                log.warning("The record of a job is damaged; %s", losses.HOW_TO_REPAIR)
+        # These say where to look for a job, and its row has the last word. Only the database's thread uses them.
+        self._number_by_id: dict[str, int] = {}
+        self._number_by_key: dict[str, int] = {}
+        self._last_job_number = 0
+        for job_number in tables.job_numbers(self._connection):
+            job = tables.read_job(self._connection, job_number)
+            if job is None:
+                log.warning("The record of a job is damaged; %s", damage.HOW_TO_REPAIR)
             else:
-                self._last_number = number
-                self._remember(number, job)
+                self._last_job_number = job_number
+                self._remember(job_number, job)
 
     async def begin_upload(self) -> int:
+        """Add a hidden job, and return its number."""
+
         def work(db: Connection) -> int:
-            self._last_number += 1
-            while any(tables.last_number(db, table, self._last_number) >= 0 for table in tables.TABLES):
-                self._last_number += 1  # past the rows of a job whose record is damaged
-            tables.write_job(db, self._last_number, Job(), with_copy=False)
-            return self._last_number
+            self._last_job_number += 1
+            while _has_rows(db, self._last_job_number):  # those of a job whose record is damaged
+                self._last_job_number += 1
+            tables.write_job(db, self._last_job_number, Job(), with_copy=False)
+            return self._last_job_number
 
         return await self.transaction(work, grows=True)
 
-    async def add_items(self, number: int, first: int, items: Sequence[bytes]) -> None:
-        await self.transaction(lambda db: tables.write(db, ITEMS, number, enumerate(items, first)), grows=True)
+    async def add_items(self, job_number: int, first: int, items: Sequence[bytes]) -> None:
+        """Add encoded items to an upload, numbered from `first`."""
+        await self.transaction(lambda db: tables.write(db, ITEMS, job_number, enumerate(items, first)), grows=True)
 
-    async def publish(self, number: int, job: Job) -> Job:
-        """Ends an upload. Gives the job, or the same one that already has its key."""
+    async def publish(self, job_number: int, job: Job) -> Job:
+        """End an upload, and return its job. If the same job has the key already, return that one instead.
+
+        Raises:
+            KeyTakenError: If a different job has the key.
+        """
 
         def work(db: Connection) -> Job:
-            if (earlier := self._with_key(db, job.plan.key)) is not None:
-                if not is_same_job(earlier, job):
-                    raise KeyTakenError(f"key: belongs to job {earlier.id}, which has other items, settings or weights")
+            earlier = self._with_key(db, job.plan.key)
+            if earlier is not None:
+                if earlier.items_hash != job.items_hash or earlier.plan != job.plan:
+                    raise KeyTakenError(
+                        f"key: belongs to job {earlier.id}, which has other items, settings or weights; "
+                        "fetch that job by its id, or give another key"
+                    )
                 return earlier
-            job.id, job.state, job.submitted_at = secrets.token_hex(6), Job.RUNNING, time.time()
-            tables.write_job(db, number, job, with_copy=True)
-            self._remember(number, job)
+            job.id = secrets.token_hex(_ID_BYTES)
+            job.state = Job.RUNNING
+            job.submitted_at = time.time()
+            job.release = __version__
+            tables.write_job(db, job_number, job, with_copy=True)
+            self._remember(job_number, job)
             return job
 
-        return await self.transaction(work, decides=True)
-
-    async def with_key(self, key: str) -> Job | None:
-        return await self.transaction(lambda db: self._with_key(db, key))
+        return await self.transaction(work, irreplaceable=True)
 
     async def get(self, job_id: str) -> Job:
-        return await self.transaction(lambda db: self._find(db, job_id)[1])
+        """The job that has this id."""
+
+        def work(db: Connection) -> Job:
+            _, job = self._find(db, job_id)
+            return job
+
+        return await self.transaction(work)
+
+    async def with_key(self, key: str) -> Job | None:
+        """The job that has this key, if any."""
+        return await self.transaction(lambda db: self._with_key(db, key))
 
     async def newest(self, before: int, count: int) -> list[tuple[int, Job]]:
+        """Up to `count` jobs with their numbers, which are below `before`, newest first."""
+
         def work(db: Connection) -> list[tuple[int, Job]]:
-            numbers = sorted((number for number in self._by_id.values() if number < before), reverse=True)
-            return list(islice(_published(db, numbers), count))
+            job_numbers = sorted((each for each in self._number_by_id.values() if each < before), reverse=True)
+            return list(islice(_published(db, job_numbers), count))
 
         return await self.transaction(work)
 
     async def running(self) -> list[Job]:
+        """The jobs that have not ended, oldest first."""
         return await self.transaction(lambda db: [job for job in self._all(db) if job.state == Job.RUNNING])
 
-    async def unsolved(self, job_id: str, numbers: range) -> list[tuple[int, JobItem]]:
-        """Those of these searches that have no result, with their items. Only a repair leaves any that have one."""
-
-        def work(db: Connection) -> list[tuple[int, JobItem]]:
-            number, job = self._find(db, job_id)
-            last = tables.last_number(db, RESULTS, number)
-            wanted = (at for at in numbers if at > last or not kept(db, number, at))
-            return [(at, JobItem.FromString(_item(db, number, at % job.items)[0])) for at in wanted]
-
-        return await self.transaction(work)
-
-    async def add_results(self, job_id: str, results: Sequence[NewResult]) -> Job:
-        """They must follow on from the last. Any that do not, or that come after the job has ended, are dropped."""
-
-        def work(db: Connection) -> Job:
-            number, job = self._find(db, job_id)
-            if job.state != Job.RUNNING:
-                return job
-            end, new = job.stop_at or job.total, []
-            for result in results:
-                _count_kept(db, number, job, min(result.number, end))
-                if result.number == job.done < end:
-                    new.append((result.number, result.message))
-                    job.done += 1
-                    job.failed += result.has_failed
-            tables.write(db, RESULTS, number, new)
-            _count_kept(db, number, job, end)
-            if job.done == end:
-                _end(job, Job.DONE if end == job.total else Job.CANCELLED)
-            tables.write_job(db, number, job, with_copy=job.state != Job.RUNNING)
-            return job
-
-        return await self.transaction(work, grows=True)
-
-    async def page(self, job_id: str, start: int, count: int) -> tuple[Job, list[Row]]:
-        """Results with their items, and the job as it was at that moment. What is damaged comes as a failure."""
-
-        def work(db: Connection) -> tuple[Job, list[Row]]:
-            number, job = self._find(db, job_id)
-            rows: list[Row] = []
-            size, damaged = 0, []
-            for at in range(start, min(start + count, job.done)):
-                item, is_sound = _item(db, number, at % job.items)
-                if not is_sound or (result := tables.read_one(db, RESULTS, number, at)) is None:
-                    damaged.append(at)
-                    error = losses.UNREADABLE_RESULT if is_sound else losses.UNREADABLE_ITEM
-                    result = losses.failed_result(at, item, error)
-                size += len(result) + len(item)
-                if rows and size > PAGE_BYTES:
-                    break
-                rows.append(Row(result, item))
-            if damaged:
-                log.warning("job=%s cannot read %s; %s", job.id, in_words("result", damaged), losses.HOW_TO_REPAIR)
-            return job, rows
-
-        return await self.transaction(work)
-
-    async def cancel(self, job_id: str) -> Job:
-        def work(db: Connection) -> Job:
-            number, job = self._find(db, job_id)
-            if job.state == Job.RUNNING:
-                # After a repair, there are results beyond the first missing one.
-                job.done = max(job.done, min(tables.last_number(db, RESULTS, number) + 1, job.total))
-                _end(job, Job.CANCELLED)
-                tables.write_job(db, number, job, with_copy=True)
-            return job
-
-        return await self.transaction(work, decides=True)
-
-    async def delete(self, job_id: str) -> None:
-        def hide(db: Connection) -> int:
-            number, job = self._find(db, job_id)
-            tables.write_job(db, number, Job(), with_copy=True)
-            db.commit()
-            del self._by_id[job.id]
-            self._by_key.pop(job.plan.key, None)
-            return number
-
-        number = await self.transaction(hide, decides=True)
-        try:
-            await self.purge(number)
-        except StorageError as error:
-            raise StorageError(f"job {job_id} is deleted, but still takes room: {error}") from error
-
     async def ended_before(self, moment: float) -> list[str]:
+        """The ids of the jobs that ended before this time, in seconds since 1970."""
         return await self.transaction(
             lambda db: [job.id for job in self._all(db) if job.HasField("ended_at") and job.ended_at < moment]
         )
 
     async def hidden(self) -> list[int]:
+        """The numbers of the jobs that are being uploaded or removed."""
         return await self.transaction(lambda db: [each for each in tables.job_numbers(db) if _is_hidden(db, each)])
 
-    async def purge(self, number: int) -> None:
-        """Removes what is left of a deleted job or an abandoned upload. Does nothing to any other."""
+    async def unsolved(self, job_id: str, numbers: range) -> list[tuple[int, JobItem]]:
+        """Those of these searches that have no result, each with its item. Only after a repair do some have one."""
 
-        def some(db: Connection) -> bool:
-            return any(tables.remove(db, table, number, _PURGED_BYTES) for table in (RESULTS, ITEMS, COPIES, JOBS))
+        def work(db: Connection) -> list[tuple[int, JobItem]]:
+            job_number, job = self._find(db, job_id)
+            last_stored = tables.last_number(db, RESULTS, job_number)
+            searches = []
+            for number in numbers:
+                if number <= last_stored and damage.usable_result(db, job_number, number) is not None:
+                    continue
+                item_number = number % job.items
+                item = tables.read_one(db, ITEMS, job_number, item_number)
+                if item is None:
+                    item = damage.failed_item(item_number, damage.UNREADABLE_ITEM)
+                searches.append((number, JobItem.FromString(item)))
+            return searches
 
-        if await self.transaction(lambda db: _is_hidden(db, number)):
-            while await self.transaction(some, decides=True):
-                pass
+        return await self.transaction(work)
 
-    def _remember(self, number: int, job: Job) -> None:
+    async def add_results(self, job_id: str, results: Sequence[NewResult]) -> Job:
+        """Store results, end the job if they are its last, and return the job.
+
+        They must follow on from those that it has. Any that do not, or that come after it has ended, are dropped.
+        """
+
+        def work(db: Connection) -> Job:
+            job_number, job = self._find(db, job_id)
+            if job.state != Job.RUNNING:
+                return job
+            end = job.stop_at or job.total
+            accepted = []
+            for result in results:
+                _skip_stored_results(db, job_number, job, min(result.number, end))
+                if result.number == job.done and job.done < end:
+                    accepted.append((result.number, result.message))
+                    job.done += 1
+                    job.failed += result.has_failed
+            tables.write(db, RESULTS, job_number, accepted)
+            _skip_stored_results(db, job_number, job, end)
+            if job.done == end:
+                _mark_ended(job, Job.DONE if end == job.total else Job.CANCELLED)
+            tables.write_job(db, job_number, job, with_copy=job.state != Job.RUNNING)
+            return job
+
+        return await self.transaction(work, grows=True)
+
+    async def page(self, job_id: str, start: int, count: int) -> tuple[Job, list[Row]]:
+        """The job, and up to `count` of its results from number `start`. What is damaged comes as a failure."""
+
+        def work(db: Connection) -> tuple[Job, list[Row]]:
+            job_number, job = self._find(db, job_id)
+            rows: list[Row] = []
+            size = 0
+            damaged = []
+            for number in range(start, min(start + count, job.done)):
+                row, is_sound = _read_row(db, job_number, number, number % job.items)
+                if not is_sound:
+                    damaged.append(number)
+                size += len(row.result) + len(row.item)
+                if rows and size > PAGE_BYTES:
+                    break
+                rows.append(row)
+            if damaged:
+                unreadable = damage.in_words("result", damaged)
+                log.warning("job=%s cannot read %s; %s", job.id, unreadable, damage.HOW_TO_REPAIR)
+            return job, rows
+
+        return await self.transaction(work)
+
+    async def cancel(self, job_id: str) -> Job:
+        """End a running job, with the results that it has. A job that has ended stays as it is."""
+
+        def work(db: Connection) -> Job:
+            job_number, job = self._find(db, job_id)
+            if job.state == Job.RUNNING:
+                # After a repair, there are results beyond the first missing one.
+                stored = min(tables.last_number(db, RESULTS, job_number) + 1, job.total)
+                job.done = max(job.done, stored)
+                _mark_ended(job, Job.CANCELLED)
+                tables.write_job(db, job_number, job, with_copy=True)
+            return job
+
+        return await self.transaction(work, irreplaceable=True)
+
+    async def delete(self, job_id: str) -> None:
+        """Hide a job at once, and then remove its rows."""
+
+        def hide(db: Connection) -> int:
+            job_number, job = self._find(db, job_id)
+            tables.write_job(db, job_number, Job(), with_copy=True)
+            db.commit()  # the job is forgotten only once the disk agrees
+            del self._number_by_id[job.id]
+            self._number_by_key.pop(job.plan.key, None)
+            return job_number
+
+        job_number = await self.transaction(hide, irreplaceable=True)
+        try:
+            await self.purge(job_number)
+        except StorageError as error:
+            raise StorageError(f"job {job_id} is deleted, but still takes room: {error}") from error
+
+    async def purge(self, job_number: int) -> None:
+        """Remove what is left of a deleted job or an abandoned upload. This does nothing to any other job."""
+
+        def remove_some(db: Connection) -> bool:
+            # The record goes last, so that a restart finds the job hidden and carries on.
+            in_order = (RESULTS, ITEMS, COPIES, JOBS)
+            return any(tables.remove(db, table, job_number, _BYTES_REMOVED_AT_ONCE) for table in in_order)
+
+        has_rows = await self.transaction(lambda db: _is_hidden(db, job_number))
+        while has_rows:
+            has_rows = await self.transaction(remove_some, irreplaceable=True)
+
+    def _remember(self, job_number: int, job: Job) -> None:
         if job.id:
-            self._by_id[job.id] = number
+            self._number_by_id[job.id] = job_number
         if job.plan.key:
-            self._by_key[job.plan.key] = number
+            self._number_by_key[job.plan.key] = job_number
 
     def _find(self, db: Connection, job_id: str) -> tuple[int, Job]:
-        if (number := self._by_id.get(job_id)) is not None:
-            if (job := tables.read_job(db, number)) is None:
+        """A job's number and its record."""
+        job_number = self._number_by_id.get(job_id)
+        if job_number is not None:
+            job = tables.read_job(db, job_number)
+            if job is None:
                 raise DamageError("a job cannot be read")
             if job.id == job_id:
-                return number, job
+                return job_number, job
         raise NoSuchJobError(f"id: there is no job {job_id!r:.40}; it may have been deleted, or have expired")
 
     def _with_key(self, db: Connection, key: str) -> Job | None:
-        job = tables.read_job(db, self._by_key[key]) if key in self._by_key else None
-        return job if job and job.id else None
+        if key not in self._number_by_key:
+            return None
+        job = tables.read_job(db, self._number_by_key[key])
+        return job if job is not None and job.id else None
 
     def _all(self, db: Connection) -> Iterator[Job]:
-        return (job for _, job in _published(db, sorted(self._by_id.values())))
+        return (job for _, job in _published(db, sorted(self._number_by_id.values())))
 
 
-def _published(db: Connection, numbers: Iterable[int]) -> Iterator[tuple[int, Job]]:
-    return ((number, job) for number in numbers if (job := tables.read_job(db, number)) and job.id)
+def _published(db: Connection, job_numbers: Iterable[int]) -> Iterator[tuple[int, Job]]:
+    """Those of these jobs that can be read and are not hidden, each after its number."""
+    for job_number in job_numbers:
+        job = tables.read_job(db, job_number)
+        if job is not None and job.id:
+            yield job_number, job
 
 
-def _is_hidden(db: Connection, number: int) -> bool:
-    return tables.read_job(db, number) == Job()
+def _is_hidden(db: Connection, job_number: int) -> bool:
+    return tables.read_job(db, job_number) == Job()
 
 
-def _item(db: Connection, number: int, at: int) -> tuple[bytes, bool]:
-    """The item or its stand-in, and whether it is the item."""
-    item = tables.read_one(db, ITEMS, number, at)
-    return (losses.failed_item(at, losses.UNREADABLE_ITEM), False) if item is None else (item, True)
+def _has_rows(db: Connection, job_number: int) -> bool:
+    return any(tables.last_number(db, table, job_number) >= 0 for table in tables.TABLES)
 
 
-def _count_kept(db: Connection, number: int, job: Job, end: int) -> None:
-    """Moves the job past the results that a repair has left ahead of it."""
-    while job.done < end and (result := kept(db, number, job.done)):
+def _read_row(db: Connection, job_number: int, number: int, item_number: int) -> tuple[Row, bool]:
+    """A result with its item, and whether both are sound. If they are not, the result is a failure that says so."""
+    item = tables.read_one(db, ITEMS, job_number, item_number)
+    if item is None:
+        item = damage.failed_item(item_number, damage.UNREADABLE_ITEM)
+        return Row(damage.failed_result(number, item, damage.UNREADABLE_ITEM), item), False
+    result = tables.read_one(db, RESULTS, job_number, number)
+    if result is None:
+        return Row(damage.failed_result(number, item, damage.UNREADABLE_RESULT), item), False
+    return Row(result, item), True
+
+
+def _skip_stored_results(db: Connection, job_number: int, job: Job, end: int) -> None:
+    """Count as done the results that a repair has left ahead of the job, up to the first missing one or `end`."""
+    while job.done < end:
+        result = damage.usable_result(db, job_number, job.done)
+        if result is None:
+            return
         job.done += 1
         job.failed += result.HasField("failure")
 
 
-def _end(job: Job, state: "Job.State.ValueType") -> None:
-    job.state, job.ended_at, job.stop_at = state, time.time(), 0
+def _mark_ended(job: Job, state: "Job.State.ValueType") -> None:
+    job.state = state
+    job.ended_at = time.time()
+    job.stop_at = 0

@@ -1,4 +1,4 @@
-"""Replies around the bytes that workers made. Messages that are joined merge, so nothing here parses a result."""
+"""Replies around the bytes that workers made. Protobuf merges messages that are joined, so no result is parsed here."""
 
 from typing import NamedTuple
 
@@ -14,32 +14,46 @@ from gensearch_proto.wire import nested
 from gensearch_server.scheduling.messages import Progress, Result
 
 
-class Identity(NamedTuple):
-    """What a solution says of its stimulus."""
+class StimulusInfo(NamedTuple):
+    """What a solution says of its stimulus, which the worker is not told."""
 
     name: str
-    in_picture: Constellation | None = None  # whose dots the client does not know yet
+    found_in_picture: Constellation | None = None  # a client that sent a picture does not know its dots yet
 
     def message(self) -> pb.Solution:
+        """A solution that has only these fields."""
         message = pb.Solution(name=self.name)
-        if self.in_picture is not None:
-            message.dots.extend(encode_points(self.in_picture.dots))
-            message.file_dots.extend(encode_points(self.in_picture.file_dots))
+        if self.found_in_picture is not None:
+            message.dots.extend(encode_points(self.found_in_picture.dots))
+            message.file_dots.extend(encode_points(self.found_in_picture.file_dots))
         return message
 
 
 def solve_response(
-    event: Progress | Result, identity: Identity, reference: np.ndarray | None, truth: np.ndarray | None
+    event: Progress | Result, info: StimulusInfo, reference: np.ndarray | None, truth: np.ndarray | None
 ) -> bytes:
-    is_last = isinstance(event, Result)
-    added = identity.message() if is_last else pb.Generation()
+    """A serialized SolveResponse.
+
+    Args:
+        event: A generation, or the result.
+        info: Added to the result.
+        reference: The indices of the dots that a reference drawing covers. If given, the overlap with them is added.
+        truth: The indices of the true dots, for the overlap of the mistakes.
+    """
+    added: pb.Solution | pb.Generation
+    if isinstance(event, Result):
+        added = info.message()
+        field = pb.SolveResponse.SOLUTION_FIELD_NUMBER
+    else:
+        added = pb.Generation()
+        field = pb.SolveResponse.GENERATION_FIELD_NUMBER
     if reference is not None:
         added.overlap.CopyFrom(packed.encode_overlap(overlap(np.array(event.covered), reference, truth)))
-    field = pb.SolveResponse.SOLUTION_FIELD_NUMBER if is_last else pb.SolveResponse.GENERATION_FIELD_NUMBER
     return nested(field, event.message, added.SerializeToString())
 
 
-def set_response(identity: Identity, outcome: Result | GenSearchError) -> bytes:
+def set_response(info: StimulusInfo, outcome: Result | GenSearchError) -> bytes:
+    """A serialized SolveSetResponse, with a solution or a failure."""
     if isinstance(outcome, GenSearchError):
-        return pb.SolveSetResponse(failure=pb.Failure(name=identity.name, error=str(outcome))).SerializeToString()
-    return nested(pb.SolveSetResponse.SOLUTION_FIELD_NUMBER, outcome.message, identity.message().SerializeToString())
+        return pb.SolveSetResponse(failure=pb.Failure(name=info.name, error=str(outcome))).SerializeToString()
+    return nested(pb.SolveSetResponse.SOLUTION_FIELD_NUMBER, outcome.message, info.message().SerializeToString())

@@ -1,92 +1,124 @@
-"""What passes between the dispatcher and a worker. The name, the truth and the reference never do."""
+"""What passes between the dispatcher and a worker. A stimulus's name, its truth and a reference drawing never do."""
 
-from dataclasses import dataclass
-from enum import IntEnum
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
 
 from gensearch_core.constellation import Constellation, FineDots
 from gensearch_core.spec import SearchSpec
+from gensearch_server.scheduling.pace import Pace
 
 
-class Standing(IntEnum):
-    """How a search shares a worker. A single request reports as it runs, and a set's search once, when it is done."""
+class ProcessKind(Enum):
+    """A worker runs searches in child processes of these kinds, so that one kind of work cannot hold up another."""
 
-    PROMISED = 0  # a single request that was accepted only because it can be answered soon
-    SINGLE = 1
-    SET = 2
+    DEFAULT_REQUEST = auto()  # one single request with the default settings
+    SINGLE_REQUESTS = auto()  # other single requests
+    SETS = auto()  # sets and jobs
+    ISOLATED = auto()  # one call that runs a plug-in or PyGAD, takes long steps, or keeps failing
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether several calls may run in one such process."""
+        return self in (ProcessKind.SINGLE_REQUESTS, ProcessKind.SETS)
 
 
 @dataclass(frozen=True, eq=False)
-class Terms:
-    """What the searches of one call or run have in common. They share the object, so a batch carries it once."""
+class TaskOptions:
+    """What the searches of one call have in common. They share the object, so a message carries it only once.
+
+    Attributes:
+        model: The name under which the server serves the model.
+        spec: The search's settings.
+        seed: The search's seed.
+        is_packed: Whether the caller wants the protocol's packed form, and not its readable one.
+        is_single: Whether it is a single request, which sends each generation at once. A search of a set sends only
+            its result.
+        process_kind: Where it runs on a worker.
+        call_id: The same for all searches of one call. The queue has a line for each.
+        step_seconds: A rough guess at one step, by which a worker tells a long step from a stuck one.
+        pace: How long these searches have taken so far. The dispatcher keeps it up to date.
+    """
 
     model: str
     spec: SearchSpec
     seed: int
-    packed: bool
-    standing: Standing
-    group: int  # the searches of a group share an engine on each worker, and take their turns together
-    is_foreign: bool  # it runs code that is not ours
-    step_seconds: float  # a rough guess, which tells a hung step from a long one and sizes the messages
-    allowance: float = 0.0  # seconds of a worker, after which a promised search is like any other
-
-    @property
-    def urgent(self) -> bool:
-        return self.standing != Standing.SET
+    is_packed: bool
+    is_single: bool
+    process_kind: ProcessKind
+    call_id: int
+    step_seconds: float
+    pace: Pace = field(default_factory=Pace)
 
 
-class Order(NamedTuple):
-    """One search."""
+class Task(NamedTuple):
+    """One search, as a worker gets it."""
 
-    terms: Terms
-    dot_bytes: bytes  # Ray takes several times longer over an array
+    options: TaskOptions
+    dot_bytes: bytes  # Ray takes several times longer to send an array
     fine: FineDots | None
 
     @classmethod
-    def of(cls, terms: Terms, constellation: Constellation) -> "Order":
-        return cls(terms, constellation.dots.tobytes(), constellation.fine)
+    def of(cls, options: TaskOptions, constellation: Constellation) -> "Task":
+        """Take the dots of a constellation, and leave its name and its truth behind."""
+        return cls(options, constellation.dots.tobytes(), constellation.fine)
 
     @property
     def dots(self) -> np.ndarray:
+        """(dots, 2): x and y on the canvas."""
         return np.frombuffer(self.dot_bytes, np.int32).reshape(-1, 2)
 
 
-class Changes(NamedTuple):
-    number: int  # from 0 for each worker, since one call can overtake another
-    orders: dict[int, Order | None]  # by their keys; None cancels one
+# Searches to start, by their keys. None in place of a task cancels the search with that key.
+Commands = dict[int, Task | None]
+
+
+class NumberedCommands(NamedTuple):
+    """Ray's calls can overtake each other, so a worker applies commands in the order of their numbers, from 0."""
+
+    number: int
+    commands: Commands
+
+
+class Capacity(NamedTuple):
+    """What a worker can take on."""
+
+    searches: int  # in one batch of its engine
+    processes: Mapping[ProcessKind, int]  # the most of each kind
 
 
 class Progress(NamedTuple):
-    """A generation of an urgent search."""
+    """One generation of a single request."""
 
     message: bytes  # a Generation of the protocol
     number: int
     evaluations: int
-    covered: list[int]  # by its best candidate, for the overlap with a reference
+    covered: list[int]  # the dots that its best candidate covers, for the overlap with a reference
 
 
 class Result(NamedTuple):
+    """The end of a search that succeeded."""
+
     message: bytes  # a Solution of the protocol, without a name
     evaluations: int
-    covered: list[int] | None = None  # of an urgent search
-    seconds: float = 0.0  # of the worker's time, as measured there
+    covered: list[int] | None = None  # as in Progress; only a single request has it
+    seconds: float = 0.0  # its share of the engine's time
 
 
-class Fault(NamedTuple):
-    """A search that raised. It travels as text, because not every exception survives pickling."""
+class TaskError(NamedTuple):
+    """The end of a try that failed. It travels as text, because not every exception survives pickling."""
 
     message: str
-    is_bad_input: bool = False
+    is_bad_input: bool = False  # if so, trying again would not help
 
 
-Event = Progress | Result | Fault
+Event = Progress | Result | TaskError
 
-
-class Report(NamedTuple):
-    events: list[tuple[int, Event]]  # with the key that their order was sent under
-    overdue: float  # seconds for which a step has now run beyond the most that its searches can explain
+# What a worker has to tell, each event with the key that its task was sent under.
+Report = list[tuple[int, Event]]
 
 
 class StoredResult(NamedTuple):

@@ -1,77 +1,80 @@
-"""What a worker has yet to report. Engines put their events in as they are, and whoever takes them encodes them."""
+"""The events that a worker has yet to report. A set's results wait for each other, to save the front end messages."""
 
-import threading
+import asyncio
+import math
 import time
 from collections import deque
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Container
+from contextlib import suppress
 
-from gensearch_core.errors import DamagedFileError, InputError
-from gensearch_server.scheduling.messages import Event, Fault
+from gensearch_server.scheduling.messages import Event, Report
+from gensearch_server.scheduling.pace import REPORT_RESULTS
 
-Unsent = tuple[int, Callable[[], Event]]
-
-# A report costs the front end as much as several results do, so results wait a moment for company.
-LINGER_SECONDS = 0.05
-_REPORT_RESULTS, _REPORT_BYTES = 64, 8 * 2**20
-_ENCODING_SECONDS = 0.2  # for one report: the pool takes a long silence for a hang
+REPORT_BYTES = 8 * 2**20  # a report ends with the event that takes it past this size
 
 
 class Outbox:
+    """Children put events in, and the worker takes them out a report at a time."""
+
     def __init__(self) -> None:
-        self._urgent, self._results = deque[Unsent](), deque[Unsent]()
-        self._changed = threading.Condition()
+        self._immediate = deque[tuple[int, Event]]()
+        self._delayed = deque[tuple[int, Event]]()
+        self._delayed_until = math.inf  # by the monotonic clock
+        self._has_changed = asyncio.Event()
         self._is_closed = False
 
-    def put(self, urgent: Iterable[Unsent], results: Iterable[Unsent]) -> None:
-        with self._changed:
-            self._urgent += urgent
-            self._results += results
-            self._changed.notify()
+    def put_now(self, key: int, event: Event) -> None:
+        """Add an event that leaves at once, and ahead of any that wait."""
+        self._immediate.append((key, event))
+        self._has_changed.set()
+
+    def put_later(self, key: int, event: Event, searches_left: int, wait_seconds: float) -> None:
+        """Add a set's result, which waits for others.
+
+        Args:
+            key: The search's key.
+            event: Its result.
+            searches_left: How many of the set's searches the worker still has. Only a report brings it more, so the
+                results leave once they are as many.
+            wait_seconds: The longest that this result may wait.
+        """
+        if not self._delayed:
+            self._delayed_until = math.inf
+        self._delayed.append((key, event))
+        if len(self._delayed) >= min(searches_left, REPORT_RESULTS):
+            wait_seconds = 0
+        self._delayed_until = min(self._delayed_until, time.monotonic() + wait_seconds)
+        self._has_changed.set()
 
     def drop(self, keys: Container[int]) -> None:
-        with self._changed:
-            self._urgent = deque(each for each in self._urgent if each[0] not in keys)
-            self._results = deque(each for each in self._results if each[0] not in keys)
+        """Forget the events of cancelled searches."""
+        self._immediate = deque((key, event) for key, event in self._immediate if key not in keys)
+        self._delayed = deque((key, event) for key, event in self._delayed if key not in keys)
 
     def close(self) -> None:
-        """Nobody waits from now on."""
-        with self._changed:
-            self._is_closed = True
-            self._changed.notify()
+        """From now on, `take` does not wait."""
+        self._is_closed = True
+        self._has_changed.set()
 
-    def take(self, seconds: float, enough: int) -> list[tuple[int, Event]]:
-        """Nothing, if `seconds` pass without news. `enough` results leave at once, as does anything urgent."""
+    async def take(self, seconds: float) -> Report:
+        """The next report, as soon as one is due. After `seconds` it gives whatever there is, which may be nothing."""
+        await self._wait_until_due(time.monotonic() + seconds)
+        most_events = len(self._immediate) + min(len(self._delayed), REPORT_RESULTS)
+        report: Report = []
+        size = 0
+        while len(report) < most_events and size < REPORT_BYTES:
+            key, event = (self._immediate or self._delayed).popleft()
+            report.append((key, event))
+            size += len(event.message)
+        return report
 
-        def has(results: int) -> bool:
-            return self._is_closed or bool(self._urgent) or len(self._results) >= results
-
-        with self._changed:
-            if self._changed.wait_for(lambda: has(1), seconds):
-                self._changed.wait_for(lambda: has(min(enough, _REPORT_RESULTS)), LINGER_SECONDS)
-            count = len(self._urgent) + min(len(self._results), _REPORT_RESULTS)
-        events: list[tuple[int, Event]] = []
-        size, due = 0, time.monotonic() + _ENCODING_SECONDS
-        while len(events) < count and (unsent := self._next()):
-            events.append(_encoded(*unsent))
-            size += len(events[-1][1].message)
-            if size >= _REPORT_BYTES or time.monotonic() >= due:
-                break
-        return events
-
-    def _next(self) -> Unsent | None:
-        with self._changed:
-            line = self._urgent or self._results
-            return line.popleft() if line else None
-
-
-def fault_of(error: BaseException) -> Fault:
-    if isinstance(error, InputError) and not isinstance(error, DamagedFileError):  # another node may have a sound copy
-        return Fault(str(error), is_bad_input=True)
-    return Fault(f"{type(error).__name__}: {error}".splitlines()[0])
-
-
-def _encoded(key: int, encode: Callable[[], Event]) -> tuple[int, Event]:
-    try:
-        return key, encode()
-    except Exception as error:  # it fails this search, and not the worker
-        return key, fault_of(error)
+    async def _wait_until_due(self, latest: float) -> None:
+        while not (self._immediate or self._is_closed):
+            due = min(latest, self._delayed_until) if self._delayed else latest
+            seconds = due - time.monotonic()
+            if seconds <= 0:
+                return
+            self._has_changed.clear()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    await self._has_changed.wait()

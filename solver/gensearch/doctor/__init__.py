@@ -1,1 +1,5 @@
-"""`gensearch doctor`: `checks.py` says what is checked, and `examining.py` runs the checks and writes the report."""
+"""`gensearch doctor`, less the server, which the command starts.
+
+`checks.py` says what is checked and `timing.py` what is timed. `examining.py` runs both within a time limit and keeps
+the report, and `table.py` writes its timings as Markdown.
+"""

@@ -3,25 +3,28 @@
 A check returns what it found, in a few words, or None if it does not apply to the device. It fails by raising.
 """
 
-import time
 from collections.abc import Callable
 from functools import cache
-from statistics import fmean, median
-from typing import Any
+from itertools import zip_longest
+from statistics import fmean
 
 import numpy as np
 import torch
 
 from gensearch.devices import hardware_name, try_gpu
+from gensearch.doctor.samples import constellations, drawn_plainly
 from gensearch.engine import Engine
-from gensearch.outlines import agreement
-from gensearch.outlines.agreement import Disagreement, Sample, noise_images
-from gensearch.outlines.choosing import twin_for
+from gensearch.kernels.breeding import compare_breeding
+from gensearch.kernels.breeding import cuda as cuda_breeding
+from gensearch.kernels.networks.choosing import generator_for
+from gensearch.kernels.networks.torch_generator import TorchGenerator
+from gensearch.kernels.outlines import agreement
+from gensearch.kernels.outlines.agreement import Disagreement, Sample, noise_images
+from gensearch.kernels.outlines.choosing import twin_for
 from gensearch.priors.dcgan import Dcgan
 from gensearch.solver import Solver
 from gensearch_core.constellation import Constellation
 from gensearch_core.errors import GenSearchError
-from gensearch_core.making import make_constellation
 from gensearch_core.solution import Failure, Generation, Solution
 from gensearch_core.spec import PRESETS, SearchSpec
 from gensearch_models.model import SHIPPED, load_model
@@ -30,16 +33,20 @@ Check = Callable[[torch.device], str | None]
 
 CPU = torch.device("cpu")
 OUTLINES = 100  # no multiple of a warp, so the last block is partly idle
+DRAWN = 131  # images of each generator on a GPU: more than one block, and no multiple of any
+DRAWN_ON_CPU = 40
 GREY_LEVELS = 2.0  # of 255, on average
 CHANCE_TOLERANCE = 0.02
-# The devices round their images differently, so their searches part ways, as searches with two seeds do.
-COMPARED, SAME_LABELS, EVIDENCE_TOLERANCE = 16, 14, 0.05
+PAPER_SEARCHES = 2  # each takes the CPU several seconds
+# The tracer is a float network, so a default search may part ways between devices, as searches with two seeds do.
+COMPARED = 16
+SAME_LABELS = 14
+EVIDENCE_TOLERANCE = 0.05
 BATCHES = {"cpu": 6, "cuda": 256}
-TIMED_ALONE = 3
 
 
 def start(device: torch.device) -> str | None:
-    """The trial that `--device auto` gives a GPU."""
+    """Run the trial that `--device auto` gives a GPU."""
     if device == CPU:
         return None
     try_gpu(device)
@@ -47,26 +54,41 @@ def start(device: torch.device) -> str | None:
 
 
 def trace(device: torch.device) -> str:
+    """Check the kernel that turns images into outlines against OpenCV."""
     return _kernel(agreement.compare_trace, device)
 
 
 def move(device: torch.device) -> str:
+    """Check the kernel that moves outlines into their poses against its plain twin."""
     return _kernel(agreement.compare_move, device)
 
 
 def measure(device: torch.device) -> str:
+    """Check the kernel that measures from dots to outlines against OpenCV."""
     return _kernel(agreement.compare_measure, device)
 
 
 def walk(device: torch.device) -> str:
+    """Check the kernel that follows contours against OpenCV."""
     return _kernel(agreement.compare_walk, device)
 
 
+def breeding(device: torch.device) -> str | None:
+    """Check that a GPU breeds the CPU's genes."""
+    if device == CPU:
+        return None
+    compare_breeding(cuda_breeding, device)
+    return "drift, crossover and mutation give the CPU's genes, bit for bit"
+
+
 def generator(device: torch.device) -> str:
+    """Check the CPU's integer generators against the float networks, and a GPU's against the CPU's."""
+    if device != CPU:
+        return _generator_on_gpu(device)
     gaps = []
     for name in SHIPPED:
         for kind in ("conditional", "plain"):
-            latents, expected = _drawn_plainly(name, kind, 40)
+            latents, expected = drawn_plainly(name, kind, DRAWN_ON_CPU)
             drawn = Dcgan(load_model(name), kind, device).draw(latents.to(device)).cpu()
             gaps.append(float((drawn.float() - expected).abs().mean()))
     found = f"{max(gaps):.2f} grey levels from the float network on average (limit {GREY_LEVELS:g})"
@@ -74,21 +96,31 @@ def generator(device: torch.device) -> str:
 
 
 def tracer(device: torch.device) -> str | None:
+    """Check that a GPU's tracer gives nearly the CPU's chances."""
     if device == CPU:
         return None
-    pairs = [(_solver(device).trace(item), _solver(CPU).trace(item)) for item in _constellations(4)]
+    pairs = [(_solver(device).trace(item), _solver(CPU).trace(item)) for item in constellations(4)]
     gap = np.max([np.abs(here.chances - there.chances).max() for here, there in pairs])
     found = f"each dot's chance is within {gap:.4f} of the CPU's (limit {CHANCE_TOLERANCE})"
     return _required(bool(gap <= CHANCE_TOLERANCE), found)
 
 
+def paper(device: torch.device) -> str | None:
+    """Check that the paper's search on a GPU equals that on the CPU."""
+    if device == CPU:
+        return None
+    return identical_searches(_solved(device, PAPER_SEARCHES, "paper"), _solved(CPU, PAPER_SEARCHES, "paper"))
+
+
 def search(device: torch.device) -> str | None:
+    """Check that the default search on a GPU gives nearly the CPU's answers."""
     if device == CPU:
         return None
     return compared_searches(_solved(device, COMPARED), _solved(CPU, COMPARED))
 
 
 def batch(device: torch.device) -> str:
+    """Check that a search does not depend on the others in its batch."""
     together = _solved(device, BATCHES[device.type])
     for solution in together[0], together[-1]:
         alone = _solver(device).solve(solution.constellation)
@@ -97,44 +129,65 @@ def batch(device: torch.device) -> str:
 
 
 def graphs(device: torch.device) -> str | None:
+    """Check that replaying CUDA graphs gives what plain launches give."""
     if device == CPU:
         return None
-    plain, replaying = Engine(str(device)), Engine(str(device))
-    plain.replayer, replayer = None, replaying.replayer
+    plain = Engine(str(device))
+    plain.replayer = None
+    replaying = Engine(str(device))
+    replayer = replaying.replayer
     assert replayer is not None
     for spec in PRESETS["default"], PRESETS["paper"].with_settings(generations=3):
         # The second time, the graphs of the first are replayed for other searches.
-        for items in _constellations(COMPARED)[:8], _constellations(COMPARED)[9:]:
+        for items in constellations(COMPARED)[:8], constellations(COMPARED)[9:]:
             is_same = _latents(plain, items, spec) == _latents(replaying, items, spec)
             _required(is_same, "a search by CUDA graphs differs from the same by plain launches")
     _required(not replayer.failure, f"a CUDA graph could not be captured: {replayer.failure}")
     return f"{replayer.replays} replays of CUDA graphs equal the plain launches"
 
 
-def speed(device: torch.device) -> str:
-    count = BATCHES[device.type]
-    _solved(device, count)  # compiles, and draws the bank
-    alone = median(_seconds(_solver(device).solve, item) for item in _constellations(TIMED_ALONE))
-    each = _seconds(_solved, device, count) / count
-    return f"a default search takes {alone * 1000:,.0f} ms alone, and {each * 1000:,.1f} ms in a set of {count}"
+CHECKS: list[Check] = [start, trace, move, measure, walk, breeding, generator, tracer, paper, search, batch, graphs]
 
 
-CHECKS: list[Check] = [start, trace, move, measure, walk, generator, tracer, search, batch, graphs, speed]
+def identical_searches(here: list[Solution], there: list[Solution]) -> str:
+    """Fails unless each search has the same generations here as on the CPU, bit for bit."""
+    for one, other in zip(here, there, strict=True):
+        for number, (ours, theirs) in enumerate(zip_longest(_generations(one), _generations(other))):
+            _required(ours == theirs, f"generation {number} of {one.name} differs from the CPU's")
+    generations = sum(len(solution.history) for solution in here)
+    return f"all {generations} generations of {len(here)} paper searches equal the CPU's, bit for bit"
 
 
 def compared_searches(here: list[Solution], there: list[Solution]) -> str:
-    same = sum(one.label == other.label for one, other in zip(here, there, strict=True))
+    """Counts the searches that are identical here and on the CPU, and fails if the answers are too far apart."""
+    pairs = list(zip(here, there, strict=True))
+    identical = sum(_generations(one) == _generations(other) for one, other in pairs)
+    same_labels = sum(one.label == other.label for one, other in pairs)
     gap = abs(fmean(one.evidence for one in here) / fmean(other.evidence for other in there) - 1)
     found = (
-        f"{same} of {len(here)} answers equal the CPU's (at least {SAME_LABELS}); "
+        f"{identical} of {len(pairs)} default searches equal the CPU's, bit for bit; "
+        f"{same_labels} give its answer (at least {SAME_LABELS}); "
         f"mean evidence differs by {gap:.1%} (limit {EVIDENCE_TOLERANCE:.0%})"
     )
-    return _required(same >= SAME_LABELS and gap <= EVIDENCE_TOLERANCE, found)
+    return _required(same_labels >= SAME_LABELS and gap <= EVIDENCE_TOLERANCE, found)
 
 
 def _kernel(compare: Callable[..., None], device: torch.device) -> str:
     compare(twin_for(device), device, _sample())
     return f"equals OpenCV on {OUTLINES} outlines"
+
+
+def _generator_on_gpu(device: torch.device) -> str:
+    paths = set()
+    for name in SHIPPED:
+        for kind in ("conditional", "plain"):
+            network = load_model(name).generator(kind)
+            latents, _ = drawn_plainly(name, kind, DRAWN)
+            draw = generator_for(network, device)
+            is_same = torch.equal(draw(latents.to(device)).cpu(), generator_for(network, CPU)(latents))
+            _required(is_same, f"the {kind} generator of {name} draws other images than on the CPU")
+            paths.add("the slower plain path" if isinstance(draw, TorchGenerator) else "Triton")
+    return f"draws the CPU's images, pixel for pixel, by {' and '.join(sorted(paths))}"
 
 
 def _required(holds: bool, finding: str) -> str:
@@ -143,9 +196,17 @@ def _required(holds: bool, finding: str) -> str:
     return finding
 
 
+def _generations(solution: Solution) -> list[list[bytes]]:
+    """The bytes of every generation's leaders, and of its classes' shares."""
+    generations = []
+    for step in solution.history:
+        arrays = [step.latents, step.images, step.coverage, step.fitnesses, step.labels, step.class_shares, step.poses]
+        generations.append([array.tobytes() for array in arrays if array is not None])
+    return generations
+
+
 def _course(solution: Solution) -> list[object]:
-    steps = [(step.latents.tobytes(), step.fitnesses.tobytes()) for step in solution.history]
-    return [solution.label, solution.confidence, solution.evidence, *steps]
+    return [solution.label, solution.confidence, solution.evidence, *_generations(solution)]
 
 
 def _latents(engine: Engine, items: list[Constellation], spec: SearchSpec) -> list[tuple[object, bytes]]:
@@ -156,22 +217,20 @@ def _latents(engine: Engine, items: list[Constellation], spec: SearchSpec) -> li
         for key, event in engine.step():
             if isinstance(event, Exception):
                 raise event
-            found += [(key, event.latents.tobytes())] if isinstance(event, Generation) else []
+            if isinstance(event, Generation):
+                found.append((key, event.latents.tobytes()))
     return found
 
 
-def _seconds(function: Callable[..., object], *arguments: Any) -> float:
-    started = time.perf_counter()
-    function(*arguments)
-    return time.perf_counter() - started
-
-
-def _solved(device: torch.device, count: int) -> list[Solution]:
+@cache  # Every GPU is compared with the same searches of the CPU.
+def _solved(device: torch.device, count: int, preset: str = "default") -> list[Solution]:
     solutions = []
-    for result in _solver(device).solve_set(_constellations(count)):
+    for result in _solver(device).solve_set(constellations(count), preset=preset):
         if isinstance(result, Failure):
-            _solver(device).solve(next(item for item in _constellations(count) if item.name == result.name))
-            raise GenSearchError(result.error)  # it fails only in a set; the line above would give the traceback
+            failed = next(item for item in constellations(count) if item.name == result.name)
+            # Solving it alone raises its error with a traceback, unless it fails only in a set.
+            _solver(device).solve(failed, preset=preset)
+            raise GenSearchError(result.error)
         solutions.append(result)
     return solutions
 
@@ -183,19 +242,7 @@ def _solver(device: torch.device) -> Solver:
 
 @cache
 def _sample() -> Sample:
-    noise, flat = noise_images(8), torch.zeros_like(noise_images(1))
-    _, drawn = _drawn_plainly("fashion", "plain", OUTLINES - 10)
+    noise = noise_images(8)
+    flat = torch.zeros_like(noise_images(1))
+    _, drawn = drawn_plainly("fashion", "plain", OUTLINES - 10)
     return Sample.of(torch.cat([noise, drawn, flat, flat + 255]))
-
-
-@cache
-def _constellations(count: int) -> list[Constellation]:
-    _, images = _drawn_plainly("mnist", "conditional", count)
-    return [make_constellation(image, rng=row, name=f"sample_{row}") for row, image in enumerate(images.numpy())]
-
-
-@torch.no_grad()
-def _drawn_plainly(model: str, kind: str, count: int) -> tuple[torch.Tensor, torch.Tensor]:
-    network = load_model(model).generator(kind)
-    latents = torch.from_numpy(np.random.default_rng(0).standard_normal((count, network.genes), np.float32))
-    return latents, ((network(latents)[:, 0] + 1) * 127.5).to(torch.uint8)

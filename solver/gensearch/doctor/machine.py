@@ -21,10 +21,12 @@ VARIABLES = (
     "OMP_NUM_THREADS",
     "PYTORCH_CUDA_ALLOC_CONF",
 )
+DRIVER_SECONDS = 60  # how long nvidia-smi may take to answer
 GPU_FACTS = "name", "driver_version", "compute_cap", "memory.total", "memory.used", "compute_mode"
 
 
 def described_machine() -> dict[str, Any]:
+    """The report's `machine`: versions, processor, GPUs and the variables that affect them, as plain JSON values."""
     names = ((str(each.name).lower().replace("_", "-"), each.version) for each in distributions())
     libraries = {name: version for name, version in sorted(names, key=str) if LIBRARIES.fullmatch(name)}
     return {
@@ -40,10 +42,10 @@ def described_machine() -> dict[str, Any]:
 
 
 def _gpus_by_the_driver() -> list[dict[str, str]]:
-    """It also knows of GPUs that torch cannot see."""
+    """Ask the driver for its GPUs, since it also knows of those that torch cannot see."""
     command = ["nvidia-smi", f"--query-gpu={','.join(GPU_FACTS)}", "--format=csv,noheader"]
     try:
-        done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=60)
+        done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=DRIVER_SECONDS)
     except FileNotFoundError:
         return []
     except (OSError, subprocess.TimeoutExpired) as error:

@@ -1,1 +1,5 @@
-"""What is known of the dots before any search: their layout, and their tensors on a device."""
+"""A search's dots, in the forms that the rest of the solver takes.
+
+`search.py` holds what one search is told, `layout.py` what its dots say about how they were made, and `scene.py` the
+arrays and tensors of a whole cohort.
+"""

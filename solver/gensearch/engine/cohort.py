@@ -3,31 +3,27 @@
 import time
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 import torch
 
-from gensearch.dots.layout import layouts_of
+from gensearch.belief.belief import exact_calibration
 from gensearch.dots.scene import Scene
-from gensearch.dots.search import Search
+from gensearch.dots.search import Search, find_cues
 from gensearch.engine.parts import Parts
-from gensearch.engine.reports import Reports
+from gensearch.engine.reports import Reporting, Reports
 from gensearch.engine.sizing import padded_width
-from gensearch.engine.standings import Labelled, Standings, find_standings
+from gensearch.engine.standings import Standings, find_standings, label_all
 from gensearch.engine.tally import Tally
-from gensearch.engine.vote import calibration_for
 from gensearch.methods.method import BatchedMethod
 from gensearch.methods.population import Population
 from gensearch.methods.refinement import Refinement, last_refinement
 from gensearch.methods.space import SearchSpace
-from gensearch.priors.cue import RULED_OUT
-from gensearch.priors.outlined import OutlinedPrior
-from gensearch.provenance import provenance_of
+from gensearch.priors.batched import BatchedPrior
 from gensearch.randomness import search_key
-from gensearch.replaying import Replayer, mapped
+from gensearch.replaying import Replayer
 from gensearch_core.solution import Answer, Generation
-from gensearch_core.spec import SearchSpec
 
 Events = list[tuple[Hashable, Generation | Answer]]
 AnyMethod = TypeVar("AnyMethod", bound=BatchedMethod)
@@ -37,97 +33,149 @@ AnyMethod = TypeVar("AnyMethod", bound=BatchedMethod)
 class Batch(Generic[AnyMethod]):
     """Those of a cohort's searches that take the same kind of step."""
 
-    rows: np.ndarray
+    rows: np.ndarray  # their places in the cohort
     space: SearchSpace
     method: AnyMethod
 
     def keep(self, is_kept: np.ndarray) -> None:
-        if not is_kept.all():
-            places, self.rows = np.flatnonzero(is_kept).tolist(), self.rows[is_kept]
-            if places:
-                self.space = self.space.of_searches(places)
-                self.method.keep(self.space, places)
+        """Go on with only the searches that a mask chooses."""
+        if is_kept.all():
+            return
+        self.rows = self.rows[is_kept]
+        if places := np.flatnonzero(is_kept).tolist():
+            self.space = self.space.of_searches(places)
+            self.method.keep(self.space, places)
+
+
+class Advanced(NamedTuple):
+    """A batch after one generation."""
+
+    living: Population  # on the device
+    leader_places: torch.Tensor  # among the living, on the device
+    standings: Standings
+    events: Events
 
 
 class Cohort:
     """A search is open until its answer settles, and is then refined. Which others it is with changes nothing."""
 
     def __init__(
-        self, searches: list[Search], parts: Parts, prior: OutlinedPrior, spec: SearchSpec, replayer: Replayer | None
+        self, searches: list[Search], parts: Parts, prior: BatchedPrior, reporting: Reporting, replayer: Replayer | None
     ) -> None:
-        began, model, device = time.perf_counter(), parts.model, prior.device
-        self._all, self._spec, self._generation = searches, spec, 0
-        layouts = layouts_of([search.sorted_dots for search in searches], spec, device)
-        scene = Scene(layouts, spec, device, padded_width(max(len(search.dots) for search in searches), device))
-        keys = torch.tensor([search_key(search.seed, search.sorted_dots) for search in searches]).to(device)
-        self._space = space = SearchSpace(prior, parts.fitness, scene, keys, replayer)
-        is_allowed = None if space.class_bonuses is None else space.class_bonuses.cpu().numpy() > RULED_OUT
-        self._tally = Tally(len(searches), len(model.class_names), spec, calibration_for(model.card, spec), is_allowed)
-        self._reports = Reports(searches, space, self._tally, provenance_of(model, spec, device))
-        self._open = Batch(np.arange(len(searches)), space, parts.method.start(space))
-        self._settled = Batch(np.arange(0), space, Refinement(space))
-        self._seconds = np.full(len(searches), (time.perf_counter() - began) / len(searches))
+        started_at = time.perf_counter()
+        self._all = searches
+        self._spec = parts.spec
+        self._generation = 0
+        self._space = _space_for(searches, parts, prior, replayer)
+
+        calibration = exact_calibration(parts.model.calibrations, parts.spec)
+        is_allowed = None if self._space.is_allowed is None else self._space.is_allowed.cpu().numpy()
+        biases = calibration.biases if calibration else ()
+        self._tally = Tally(len(searches), len(parts.class_names), parts.spec, biases, is_allowed)
+        self._reports = Reports(searches, parts, self._space, self._tally, reporting)
+
+        self._open = Batch(np.arange(len(searches)), self._space, parts.method.start(self._space))
+        self._settled = Batch(np.arange(0), self._space, Refinement(self._space))
+        self._seconds = np.full(len(searches), (time.perf_counter() - started_at) / len(searches))
 
     @property
     def searches(self) -> list[Search]:
         """Those that have not ended."""
         return [self._all[row] for row in (*self._open.rows.tolist(), *self._settled.rows.tolist())]
 
+    @property
+    def reported(self) -> int:
+        """How many generations each of those has given."""
+        return self._generation
+
     def __len__(self) -> int:
         return len(self._open.rows) + len(self._settled.rows)
 
     def step(self) -> Events:
         """One generation for each search, and after a search's last one its answer."""
-        events = self._refine() if len(self._settled.rows) else []
-        events += self._search() if len(self._open.rows) else []
+        events: Events = []
+        if len(self._settled.rows):
+            events += self._refine()
+        if len(self._open.rows):
+            events += self._search()
         self._generation += 1
         return events
 
     def drop(self, keys: set[Hashable]) -> None:
+        """Forget the searches that have these keys."""
         for batch in (self._open, self._settled):
             batch.keep(np.array([self._all[row].key not in keys for row in batch.rows], bool))
 
     def _refine(self) -> Events:
-        _, _, standings, events = self._advance(self._settled)
-        is_last = self._generation == last_refinement(self._spec)
-        return events + self._end(self._settled, standings, np.full(len(self._settled.rows), is_last))
+        """Advance the settled searches. They all end at the same generation."""
+        advanced = self._advance(self._settled)
+        has_ended = np.full(len(self._settled.rows), self._generation == last_refinement(self._spec))
+        return advanced.events + self._end(self._settled, advanced.standings, has_ended)
 
     def _search(self) -> Events:
-        batch, spec = self._open, self._spec
-        living, leaders, standings, events = self._advance(batch)
-        has_settled = self._tally.count(batch.rows, standings, self._generation) & spec.settles
-        if self._generation >= last_refinement(spec):
-            return events + self._end(batch, standings, has_settled | (self._generation == spec.generations))
-        if places := np.flatnonzero(has_settled).tolist():
-            settled, rows = self._settled, batch.rows[has_settled]
-            if not len(settled.rows):
-                settled.method = Refinement(self._space)
-            settled.rows = np.concatenate([settled.rows, rows])
-            settled.space = self._space.of_searches(settled.rows.tolist())
-            labels = self._space.scene.on_device(self._tally.labels[rows])
-            settled.method.admit(settled.space, living.of_searches(places), leaders[places], labels)
-            batch.keep(~has_settled)
-        return events
+        """Advance the open searches. One that settles goes on to be refined, or ends if the time for that is over."""
+        advanced = self._advance(self._open)
+        has_settled = self._tally.count(self._open.rows, advanced.standings, self._generation) & self._spec.settles
+        if self._generation >= last_refinement(self._spec):
+            has_ended = has_settled | (self._generation == self._spec.generations)
+            return advanced.events + self._end(self._open, advanced.standings, has_ended)
+        if has_settled.any():
+            self._start_refining(advanced, has_settled)
+        return advanced.events
 
-    def _advance(self, batch: Batch) -> tuple[Population, torch.Tensor, Standings, Events]:
-        """The living and the places of their leaders, on the device; the standings, on the host; the generations."""
-        began, space, number, everyone = time.perf_counter(), batch.space, self._generation, None
-        living = batch.method.step(number)
-        found = space.run(find_standings, living)
-        if self._spec.keeps_population(number):
-            labels = space.prior.labels(living.latents, living.images)
-            everyone = mapped(torch.Tensor.cpu, Labelled.of(living, labels, space))
-        standings = mapped(torch.Tensor.cpu, found)
-        generations = self._reports.generations(batch.rows, number, standings, space.evaluations, everyone)
-        events: Events = [*zip([self._all[row].key for row in batch.rows.tolist()], generations, strict=True)]
-        self._seconds[batch.rows] += (time.perf_counter() - began) / len(batch.rows)
-        return living, found.leader_places, standings, events
+    def _start_refining(self, advanced: Advanced, has_settled: np.ndarray) -> None:
+        """Move searches from the open batch to the settled one."""
+        settled = self._settled
+        if not len(settled.rows):
+            settled.method = Refinement(self._space)
+        rows = self._open.rows[has_settled]
+        settled.rows = np.concatenate([settled.rows, rows])
+        settled.space = self._space.of_searches(settled.rows.tolist())
+        places = np.flatnonzero(has_settled).tolist()
+        labels = self._space.scene.on_device(self._tally.labels[rows])
+        settled.method.admit(settled.space, advanced.living.of_searches(places), advanced.leader_places[places], labels)
+        self._open.keep(~has_settled)
+
+    def _advance(self, batch: Batch) -> Advanced:
+        """Breed one generation on the device, bring its standings to the host, and make its events."""
+        started_at = time.perf_counter()
+        space = batch.space
+        living = batch.method.step(self._generation)
+
+        packed, leader_places = space.run(find_standings, living, scores=False)
+        standings = Standings.read(packed)
+        searches = [self._all[row] for row in batch.rows.tolist()]
+        standings = standings._replace(leaders=space.prior.as_shown(standings.leaders, searches))
+        everyone = None
+        if self._spec.keeps_population(self._generation):
+            everyone = space.prior.as_shown(label_all(space, living), searches)
+
+        generations = self._reports.generations(batch.rows, self._generation, standings, space.evaluations, everyone)
+        events: Events = list(zip([search.key for search in searches], generations, strict=True))
+        self._seconds[batch.rows] += (time.perf_counter() - started_at) / len(batch.rows)
+        return Advanced(living, leader_places, standings, events)
 
     def _end(self, batch: Batch, standings: Standings, has_ended: np.ndarray) -> Events:
         if not has_ended.any():
             return []
-        rows, chosen = batch.rows[has_ended], torch.from_numpy(has_ended)
-        answers = self._reports.answers(rows, mapped(lambda tensor: tensor[chosen], standings), self._seconds)
-        events: Events = [*zip([self._all[row].key for row in rows.tolist()], answers, strict=True)]
+        rows = batch.rows[has_ended]
+        answers = self._reports.answers(rows, standings.of_searches(has_ended), self._seconds)
+        events: Events = list(zip(self._keys_of(rows), answers, strict=True))
         batch.keep(~has_ended)
         return events
+
+    def _keys_of(self, rows: np.ndarray) -> list[Hashable]:
+        return [self._all[row].key for row in rows.tolist()]
+
+
+def _space_for(searches: list[Search], parts: Parts, prior: BatchedPrior, replayer: Replayer | None) -> SearchSpace:
+    device = prior.device
+    find_cues(searches, parts.spec, device)
+    width = padded_width(max(len(search.dots) for search in searches), device)
+    scene = Scene(prior.layouts(searches, parts.spec), parts.spec, device, width)
+    guides = prior.guides(searches, scene)
+    keys = np.array([search_key(search.seed, search.sorted_dots) for search in searches], np.int64)
+    dot_places = scene.padded([search.places for search in searches], np.int64(0))
+    return SearchSpace(
+        prior, parts.fitness, scene, guides, scene.on_device(keys), scene.on_device(dot_places), replayer
+    )

@@ -3,23 +3,26 @@
 from collections.abc import Hashable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import numpy as np
 import torch
 
 from gensearch.batching import batching_for
 from gensearch.devices import choose_device, is_out_of_memory, use_one_thread
-from gensearch.dots.search import Search
+from gensearch.dots.search import Search, find_cues
 from gensearch.engine.cohort import Cohort
 from gensearch.engine.parts import Parts, find_parts
-from gensearch.engine.procedure_run import ProcedureRun
+from gensearch.engine.reports import Observer, Reporting, traced_events
 from gensearch.engine.sizing import cohorts_of, free_bytes
 from gensearch.fitness import FITNESSES
-from gensearch.priors.models import AnyModel, genes_of, prior_of
-from gensearch.priors.outlined import OutlinedPrior
-from gensearch.priors.posed import PosedPrior
-from gensearch.procedures.procedure import Procedure, Steps, Surroundings
+from gensearch.models import AnyModel
+from gensearch.models.built_in import Auto, Tracer
+from gensearch.models.own import OwnModel
+from gensearch.models.shapes import ShapeModel
+from gensearch.priors.batched import BatchedPrior
+from gensearch.priors.dcgan import Dcgan
+from gensearch.priors.images import ImagePrior
 from gensearch.replaying import Replayer
 from gensearch_core.constellation import FineDots
 from gensearch_core.errors import GenSearchError
@@ -31,6 +34,8 @@ from gensearch_models.model import Model
 Event = Generation | Answer | Exception
 Events = list[tuple[Hashable, Event]]
 
+PRIORS_KEPT = 8
+
 
 @dataclass(frozen=True)
 class Kind:
@@ -39,42 +44,46 @@ class Kind:
     parts: Parts = field(compare=False)
     identities: tuple[int, ...]  # equal weights may have two cards, and two users' objects one name
     spec: SearchSpec
-    urgent: bool
+    chooser: Auto | None = None  # if the model was not asked for, but chosen
 
     @classmethod
-    def of(cls, model: AnyModel, spec: SearchSpec, urgent: bool) -> "Kind":
-        objects = model, *(getattr(name, "value", None) for name in (spec.fitness, spec.method))
-        return cls(find_parts(model, spec), tuple(map(id, objects)), spec, urgent)
+    def of(cls, model: AnyModel, spec: SearchSpec, chooser: Auto | None = None) -> "Kind":
+        """Raises InputError if the model cannot follow the settings."""
+        plugins = [getattr(name, "value", None) for name in (spec.fitness, spec.method)]
+        return cls(find_parts(model, spec), tuple(map(id, [model, *plugins])), spec, chooser)
 
 
 class Engine:
-    """Use it from one thread at a time. It spreads each cohort's candidates over `threads` cores."""
+    """Takes searches in with `add`, and gives their events out with `step`. Use it from one thread at a time.
 
-    def __init__(self, device: str = "cpu", threads: int = 1) -> None:
+    Args:
+        device: "cpu", "cuda", "cuda:N" or "auto".
+        threads: On the CPU, how many cores each cohort's candidates are spread over.
+        observer: For calibrating: it is told each search's key and indicators, just before its answer.
+    """
+
+    def __init__(self, device: str = "cpu", threads: int = 1, observer: Observer | None = None) -> None:
         self.device = choose_device(device)
         self.replayer = Replayer(free_bytes(self.device) // 4) if self.device.type == "cuda" else None
-        self._limit = batching_for(self.device)
+        self._batching = batching_for(self.device)
         is_threaded = threads > 1 and self.device.type == "cpu"
-        helpers = ThreadPoolExecutor(threads, "gensearch", use_one_thread) if is_threaded else None
-        place = self.device
-        self._outlined = lru_cache(8)(
-            lambda model, generator, _class_names: OutlinedPrior(
-                prior_of(model, generator, place), place, helpers, model.card is not None
-            )
-        )
+        self._threads = ThreadPoolExecutor(threads, "gensearch", use_one_thread) if is_threaded else None
+        self._observer = observer
+        self._prior = lru_cache(PRIORS_KEPT)(_PriorMaker(self.device, self._threads))
         self._waiting: dict[Kind, list[Search]] = {}
-        self._running: list[tuple[Kind, Cohort | ProcedureRun]] = []
+        self._running: list[tuple[Kind, Cohort]] = []
         self._cancelled: set[Hashable] = set()
         self._most_running: dict[Kind, int] = {}  # of the kinds for which memory has run out
-        self._last_added: tuple[AnyModel, Kind] | None = None
+        self._last_added: Kind | None = None
 
     @property
     def capacity(self) -> int:
         """How many searches it is worth holding at once."""
-        return self._limit.searches
+        return self._batching.searches
 
     def __len__(self) -> int:
-        self._sweep()
+        """How many searches have not ended."""
+        self._drop_cancelled()
         return sum(map(len, self._waiting.values())) + sum(len(cohort) for _, cohort in self._running)
 
     def add(
@@ -84,32 +93,40 @@ class Engine:
         dots: np.ndarray,
         spec: SearchSpec,
         seed: int,
-        urgent: bool = False,
         fine: FineDots | None = None,
     ) -> None:
-        last, kind = self._last_added or (None, None)  # a set's searches are checked once
-        if kind is None or last is not model or kind.spec is not spec or kind.urgent != urgent:
-            self._last_added = model, (kind := Kind.of(model, spec, urgent))
-        self._sweep()
-        self._waiting.setdefault(kind, []).append(Search(key, np.asarray(dots), seed, fine, self.device))
+        """Queue a search, which the next `step` starts. `Search` explains the arguments.
+
+        Raises:
+            InputError: The model cannot follow the settings.
+        """
+        kind = self._last_added
+        if kind is None or kind.parts.model is not model or kind.spec is not spec:  # a set is checked only once
+            kind = Kind.of(model, spec)
+            self._last_added = kind
+        self._drop_cancelled()
+        self._waiting.setdefault(kind, []).append(Search(key, np.asarray(dots), seed, fine))
 
     def cancel(self, key: Hashable) -> None:
+        """The search gives no more events."""
         self._cancelled.add(key)
 
     def step(self) -> Events:
-        """Start the waiting searches and take each cohort one generation on; only the urgent ones, if there are any.
+        """Start the waiting searches, and take each cohort one generation on.
 
-        A search gives every Generation and then its Answer, or else an Exception once.
+        Returns:
+            Pairs of a key and an event. A search gives every Generation and then its Answer, or else one Exception.
         """
         use_one_thread()
-        self._sweep()
-        urgent = any(kind.urgent for kind in (*self._waiting, *(kind for kind, _ in self._running)))
+        self._drop_cancelled()
         events: Events = []
         with torch.no_grad():
-            for kind in [kind for kind in self._waiting if kind.urgent == urgent]:
+            for kind in [kind for kind in self._waiting if isinstance(kind.parts.model, Auto)]:
+                events += self._choose_models(kind)
+            for kind in [kind for kind in self._waiting if not isinstance(kind.parts.model, Auto)]:
                 events += self._start(kind)
-            for entry in [entry for entry in self._running if entry[0].urgent == urgent]:
-                events += self._advance(*entry)
+            for kind, cohort in list(self._running):
+                events += self._advance(kind, cohort)
         self._forget_ended()
         return events
 
@@ -118,85 +135,101 @@ class Engine:
         preset = PRESETS["default" if "conditional" in model.generator_kinds else "paper"]
         use_one_thread()
         with torch.no_grad():
-            if preset.warm_start:
-                self._outlined(model, preset.generator, model.class_names).bank(preset).is_pinned = True
-            for spec in (preset.with_settings(fitness=fitness, population=8, generations=0) for fitness in FITNESSES):
-                search = Search(None, np.array([[80, 80]]), 0, None, self.device)
-                self._cohort(Kind.of(model, spec, False), [search]).step()
+            prior = self._prior(model, preset.generator, model.class_names)
+            if preset.warm_start and isinstance(prior, ImagePrior):
+                prior.bank(preset).is_pinned = True
+            for fitness in FITNESSES:
+                spec = preset.with_settings(fitness=fitness, population=8, generations=0)
+                self._cohort(Kind.of(model, spec), [Search(None, np.array([[80, 80]]), 0)]).step()
+
+    def _choose_models(self, kind: Kind) -> Events:
+        """Move the searches that asked for `auto` to the queues of the models that their cues suggest."""
+        auto = kind.parts.model
+        assert isinstance(auto, Auto)
+        searches = self._take_waiting(kind)
+        try:
+            find_cues(searches, kind.spec, self.device)
+            networks = auto.networks
+            may_open = kind.parts.may_name_objects
+            models = [auto.choose(search.cues.recognition, networks, may_open) for search in searches]
+        except Exception as error:
+            return self._failed(kind, searches, error)
+
+        for model in dict.fromkeys(models):
+            chosen = [search for search, its_model in zip(searches, models, strict=True) if its_model is model]
+            self._waiting.setdefault(Kind.of(model, kind.spec, auto), []).extend(chosen)
+        return []
 
     def _start(self, kind: Kind) -> Events:
-        searches, model, failures = self._waiting.pop(kind), kind.parts.model, Events()
-        if kind in self._most_running:
-            room = max(self._most_running[kind] - sum(len(each) for its, each in self._running if its == kind), 0)
-            searches, self._waiting[kind] = searches[:room], searches[room:]
-        genes = 0 if isinstance(model, Procedure) else genes_of(model, kind.spec)
-        for members in cohorts_of(searches, self._cohort_size(kind), kind.spec, genes, self.device) if searches else ():
+        searches = self._take_waiting(kind)
+        events: Events = []
+        for members in cohorts_of(searches, kind.parts, self.device):
             allow_interruption()
             try:
-                self._running.append((kind, self._cohort(kind, members)))
+                if isinstance(kind.parts.model, Tracer):
+                    events += traced_events(members, kind.parts, self.device)
+                else:
+                    self._running.append((kind, self._cohort(kind, members)))
             except Exception as error:
-                failures += self._failed(kind, members, error)
-        return failures
+                events += self._failed(kind, members, error)
+        return events
 
-    def _advance(self, kind: Kind, cohort: Cohort | ProcedureRun) -> Events:
+    def _take_waiting(self, kind: Kind) -> list[Search]:
+        """All of a kind, or as many as there is memory for."""
+        searches = self._waiting.pop(kind)
+        if kind not in self._most_running:
+            return searches
+        running = sum(len(cohort) for its_kind, cohort in self._running if its_kind == kind)
+        room = max(self._most_running[kind] - running, 0)
+        self._waiting[kind] = searches[room:]
+        return searches[:room]
+
+    def _cohort(self, kind: Kind, searches: list[Search]) -> Cohort:
+        parts = kind.parts
+        prior = self._prior(parts.model, parts.spec.generator, parts.class_names)
+        # A graph holds on to its tensors, and pays only where many cohorts of one shape follow each other.
+        is_replayed = isinstance(parts.model, Model) and not parts.has_plugin
+        reporting = Reporting(kind.chooser, self._observer)
+        return Cohort(searches, parts, prior, reporting, self.replayer if is_replayed else None)
+
+    def _advance(self, kind: Kind, cohort: Cohort) -> Events:
+        """Take a cohort one generation on. If that fails, the cohort ends, and `_failed` deals with its searches."""
         allow_interruption()
-        searches = {search.key: search for search in cohort.searches}
+        searches = cohort.searches
         try:
-            events = cohort.step()
+            events: Events = [*cohort.step()]
         except Exception as error:
-            self._running = [entry for entry in self._running if entry[1] is not cohort]
-            return self._failed(kind, list(searches.values()), error)
-        news: Events = []
-        for key, event in events:
-            if isinstance(event, Generation):
-                if event.number < searches[key].reported:
-                    continue
-                searches[key].reported = event.number + 1
-            news.append((key, event))
-        return news
+            self._running.remove((kind, cohort))
+            for search in searches:
+                search.reported = max(search.reported, cohort.reported)
+            return self._failed(kind, searches, error)
+        may_have_restarted = kind in self._most_running
+        return _without_repeats(events, searches) if may_have_restarted else events
 
     def _failed(self, kind: Kind, searches: list[Search], error: Exception) -> Events:
-        """If memory has run out, the searches start again, half as many at a time."""
+        """Give the searches their error. But if memory has run out, they start again, half as many at a time."""
         if is_out_of_memory(error):
             if self.replayer:
                 self.replayer.clear()
-            if len(searches) > 1 or (self._most_running.get(kind) != 1 and len(self)):
+            # A lone search gets one more try if other searches, which will end, hold some of the memory.
+            was_retried_alone = self._most_running.get(kind) == 1
+            if len(searches) > 1 or (not was_retried_alone and len(self) > 0):
                 self._most_running[kind] = max(len(searches) // 2, 1)
                 self._waiting[kind] = searches + self._waiting.get(kind, [])
                 return []
             error = GenSearchError(f"memory ran out on {self.device} for this search alone; use a smaller population")
         return [(search.key, error) for search in searches]
 
-    def _cohort_size(self, kind: Kind) -> int:
-        if kind.parts.works_alone:
-            return 1
-        candidates = 1 if kind.parts.method.needs_gradients else kind.spec.population
-        return max(1, min(self._limit.searches, self._limit.candidates // candidates))
-
-    def _cohort(self, kind: Kind, searches: list[Search]) -> Cohort | ProcedureRun:
-        model, pose = kind.parts.model, kind.spec.pose
-        if isinstance(model, Procedure):
-            (search,) = searches
-            surroundings = Surroundings(self.device, partial(self._steps, search))
-            return ProcedureRun(search, model.steps(search, kind.spec, surroundings))
-        prior = self._outlined(model, kind.spec.generator, model.class_names)  # equal weights may have other names
-        prior = prior if pose == "fixed" else PosedPrior(prior, pose == "auto")
-        return Cohort(searches, kind.parts, prior, kind.spec, None if kind.parts.works_alone else self.replayer)
-
-    def _steps(self, search: Search, model: AnyModel, spec: SearchSpec) -> Steps:
-        cohort = self._cohort(Kind.of(model, spec, False), [search])
-        while len(cohort):
-            yield from (event for _, event in cohort.step())
-
-    def _sweep(self) -> None:
-        """Drop the cancelled searches all at once, since each drop rebuilds a cohort's tensors."""
+    def _drop_cancelled(self) -> None:
+        """All at once, since each drop rebuilds a cohort's tensors."""
         if not self._cancelled:
             return
-        gone, self._cancelled = self._cancelled, set()
+        cancelled = self._cancelled
+        self._cancelled = set()
         for searches in self._waiting.values():
-            searches[:] = [search for search in searches if search.key not in gone]
+            searches[:] = [search for search in searches if search.key not in cancelled]
         for _, cohort in self._running:
-            cohort.drop(gone)
+            cohort.drop(cancelled)
         self._forget_ended()
 
     def _forget_ended(self) -> None:
@@ -204,3 +237,28 @@ class Engine:
         self._running = [(kind, cohort) for kind, cohort in self._running if len(cohort)]
         if not (self._waiting or self._running):
             self._most_running = {}
+
+
+def _without_repeats(events: Events, searches: list[Search]) -> Events:
+    """A search that started again, because memory ran out, repeats generations that its reader already has."""
+    first_new = {search.key: search.reported for search in searches}
+    return [
+        (key, event) for key, event in events if not isinstance(event, Generation) or event.number >= first_new[key]
+    ]
+
+
+@dataclass(frozen=True)
+class _PriorMaker:
+    """It does not refer to its engine, so that a dropped engine's memory is freed at once."""
+
+    device: torch.device
+    threads: ThreadPoolExecutor | None
+
+    def __call__(self, model: AnyModel, generator: str, class_names: tuple[str, ...]) -> BatchedPrior:
+        if isinstance(model, ShapeModel):
+            return model.prior(class_names, self.device)
+        if isinstance(model, OwnModel):
+            return ImagePrior(model.prior, self.device, self.threads)
+        assert isinstance(model, Model)
+        source = Dcgan(model, generator, self.device)
+        return ImagePrior(source, self.device, self.threads, is_stored=True, recognised=model.recognised_classes)

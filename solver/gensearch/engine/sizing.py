@@ -6,6 +6,8 @@ import torch
 
 from gensearch.batching import batching_for
 from gensearch.dots.search import Search
+from gensearch.engine.parts import Parts
+from gensearch.models.shapes import ShapeModel
 from gensearch_core.spec import SearchSpec
 
 HOST_BYTES = 2**31  # for one cohort on the CPU
@@ -13,36 +15,54 @@ FEW_DOTS = 160  # padding to this many costs little
 
 
 def padded_width(dots: int, device: torch.device) -> int:
+    """The number of dots that a cohort's tensors have room for, given the most that one of its searches has."""
     return dots + -dots % batching_for(device).dot_step
 
 
 def bytes_needed(spec: SearchSpec, genes: int, width: int) -> int:
-    """At most, by one search in a cohort. A test holds this above the tensors that are really alive."""
-    candidates = spec.population * (18_000 + 48 * genes + 48 * width)
-    poses = (spec.pose != "fixed" and spec.warm_start > 0) * (16_000_000 + 60_000 * width)
-    return candidates + 32 * width**2 + 48 * spec.warm_start + poses + 1_000_000
+    """The most memory that one search in a cohort needs. A test holds this above the tensors that are really alive."""
+    for_candidates = spec.population * (18_000 + 48 * genes + 48 * width)
+    for_pairs_of_dots = 32 * width**2
+    for_warm_start = 48 * spec.warm_start
+    seeks_poses = spec.pose != "fixed" and spec.warm_start > 0
+    for_poses = 16_000_000 + 60_000 * width if seeks_poses else 0
+    return for_candidates + for_pairs_of_dots + for_warm_start + for_poses + 1_000_000
 
 
 def free_bytes(device: torch.device) -> int:
     """Of a GPU's, half: the networks, the graphs and any other engine need the rest."""
     if device.type != "cuda":
         return HOST_BYTES
-    unused = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
-    return (torch.cuda.mem_get_info(device)[0] + unused) // 2
+    free, total = torch.cuda.mem_get_info(device)
+    allocated = torch.cuda.memory_allocated(device)
+    unused = torch.cuda.memory_reserved(device) - allocated
+    share = int(total * torch.cuda.get_per_process_memory_fraction(device))  # workers that share a GPU set this
+    return min(free + unused, share - allocated) // 2
 
 
-def cohorts_of(
-    searches: list[Search], most: int, spec: SearchSpec, genes: int, device: torch.device
-) -> Iterator[list[Search]]:
-    members: list[Search] = []
+def cohorts_of(searches: list[Search], parts: Parts, device: torch.device) -> Iterator[list[Search]]:
+    """Divide searches of one kind into cohorts, from the fewest dots to the most."""
+    most = _most_searches(parts, device)
     room = free_bytes(device)
+    genes = parts.genes
+    members: list[Search] = []
     for search in sorted(searches, key=lambda each: len(each.dots)):
-        needed = (len(members) + 1) * bytes_needed(spec, genes, padded_width(len(search.dots), device))
+        needed = (len(members) + 1) * bytes_needed(parts.spec, genes, padded_width(len(search.dots), device))
         if members and (len(members) == most or needed > room or len(search.dots) > _widest_beside(members[0])):
             yield members
             members = []
         members.append(search)
-    yield members
+    if members:
+        yield members
+
+
+def _most_searches(parts: Parts, device: torch.device) -> int:
+    if parts.has_plugin:
+        return 1
+    batching = batching_for(device)
+    searches = batching.shape_searches if isinstance(parts.model, ShapeModel) else batching.searches
+    candidates = 1 if parts.method.needs_gradients else parts.spec.population
+    return max(1, min(searches, batching.candidates // candidates))
 
 
 def _widest_beside(search: Search) -> int:

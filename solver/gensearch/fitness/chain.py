@@ -1,23 +1,36 @@
 """The fitness of the paper's code: how many dots follow closely on the dot before them, along the contours."""
 
+from typing import NamedTuple
+
 import torch
 
 from gensearch.dots.scene import Scene, squared_gaps
-from gensearch.fitness.fitness import Fitness
-from gensearch.outlines.measurement import UNVISITED, Measurement
+from gensearch.fitness.fitness import BatchedFitness
+from gensearch.kernels.outlines.measurement import UNVISITED, Measurement
 
 
-class Chain(Fitness):
+class ChainTables(NamedTuple):
+    """What `Chain` knows of each search."""
+
+    is_close: torch.Tensor  # (searches, dots * dots): whether two dots are near enough to be chained
+
+
+class Chain(BatchedFitness):
+    """Counts the dots that lie close to the dot before them on a contour, less a penalty for many contours."""
+
     needs_walk = True
 
     def __init__(self, scene: Scene) -> None:
-        self._spec, self._width = scene.spec, scene.width
-        self._is_close = (squared_gaps(scene.dots) < scene.spec.chain_gap**2).flatten(1)
+        self._spec = scene.spec
+        self._width = scene.width
+        self.tables = ChainTables((squared_gaps(scene.dots) < scene.spec.chain_gap**2).flatten(1))
 
-    def __call__(self, measured: Measurement) -> torch.Tensor:
+    def score(self, measured: Measurement, tables: ChainTables) -> torch.Tensor:
+        """As `BatchedFitness.score`."""
         assert measured.visits is not None and measured.contours is not None
-        visits, order = measured.visits.sort(2)
-        pairs = order[..., :-1] * self._width + order[..., 1:]
-        chained = self._is_close.gather(1, pairs.flatten(1)).view(pairs.shape) & (visits[..., 1:] != UNVISITED)
+        visits, dots_in_order = measured.visits.sort(2)
+        pairs = dots_in_order[..., :-1] * self._width + dots_in_order[..., 1:]
+        is_close = tables.is_close.gather(1, pairs.flatten(1)).view(pairs.shape)
+        is_chained = is_close & (visits[..., 1:] != UNVISITED)
         penalty = self._spec.contour_penalty * (measured.contours > self._spec.contour_limit)
-        return chained.sum(2, dtype=torch.float32) - penalty
+        return is_chained.sum(2, dtype=torch.float32) - penalty

@@ -3,14 +3,17 @@
 import torch
 
 from gensearch.dots.scene import Scene
-from gensearch.fitness.fitness import Fitness
-from gensearch.outlines.measurement import Measurement
+from gensearch.fitness.fitness import BatchedFitness
+from gensearch.kernels.outlines.measurement import Measurement
 from gensearch_core.outline import COVER_RADIUS
 
 
-class Count(Fitness):
+class Count(BatchedFitness):
+    """Counts the dots that lie within COVER_RADIUS of the outline."""
+
     def __init__(self, scene: Scene) -> None:
         pass
 
-    def __call__(self, measured: Measurement) -> torch.Tensor:
+    def score(self, measured: Measurement, tables: tuple[()]) -> torch.Tensor:
+        """As `BatchedFitness.score`."""
         return (measured.distances < COVER_RADIUS**2).sum(2, dtype=torch.float32)

@@ -12,7 +12,9 @@ from gensearch.methods.population import Population
 from gensearch.methods.space import SearchSpace
 from gensearch_core.spec import SearchSpec
 
-SECONDS_AT_1000 = 6  # for its own operators, some of which take the square of the population
+# PyGAD's operators take about this long for a population of 1,000. Some of them grow with its square.
+SECONDS_AT_1000 = 6
+TOURNAMENT_SIZE = 3
 WHEELS = {"rws": "roulette_wheel_selection", "sus": "stochastic_universal_selection"}
 
 _QUIET = logging.getLogger("gensearch.pygad")  # PyGAD's own logger prints a traceback for what it also raises
@@ -20,6 +22,8 @@ _QUIET.addHandler(logging.NullHandler())
 
 
 class PyGad(BatchedMethod):
+    """Runs one `pygad.GA` for each search."""
+
     is_foreign = True
 
     def __init__(self, space: SearchSpace) -> None:
@@ -27,19 +31,28 @@ class PyGad(BatchedMethod):
 
     @staticmethod
     def step_seconds(spec: SearchSpec) -> float:
+        """The time to score the candidates, plus that of PyGAD's operators."""
         thousands = spec.population / 1_000
         return Method.step_seconds(spec) + SECONDS_AT_1000 * max(thousands, thousands**2)
 
     def step(self, generation: int) -> Population:
+        """As `Method.step`, for one search after another."""
         living = [search.step(generation) for search in self._searches]
         return Population(*map(torch.cat, zip(*living, strict=True))).ranked()
 
     def keep(self, space: SearchSpace, rows: list[int]) -> None:
+        """As `BatchedMethod.keep`."""
         self._searches = [self._searches[row] for row in rows]
 
 
 def make_ga(space: SearchSpace, first_latents: np.ndarray, fitness: object) -> Any:
-    """Each `run()` takes it one generation on."""
+    """Set up a `pygad.GA` with the spec's operators. Each `run()` takes it one generation on.
+
+    Args:
+        space: Holds one search.
+        first_latents: (candidates, genes): the first population.
+        fitness: PyGAD's `fitness_func`, which is given a batch of candidates.
+    """
     import pygad  # slow to import, and not on every GPU machine
 
     spec = space.spec
@@ -52,7 +65,7 @@ def make_ga(space: SearchSpace, first_latents: np.ndarray, fitness: object) -> A
         num_parents_mating=spec.parents,
         keep_elitism=1,
         parent_selection_type=_selection(spec.pygad_selection),
-        K_tournament=min(3, spec.population),
+        K_tournament=min(TOURNAMENT_SIZE, spec.population),
         crossover_type=None if spec.pygad_crossover == "none" else spec.pygad_crossover,
         crossover_probability=spec.crossover_probability,
         mutation_type=None if spec.pygad_mutation == "none" else spec.pygad_mutation,
@@ -97,9 +110,17 @@ class _Search:
         return self._scored(latents).fitness[0].tolist()
 
     def _scored(self, latents: np.ndarray) -> Population:
-        latents, device = np.array(latents, np.float32), self._space.device
-        places = {latent.tobytes(): at for at, latent in enumerate(self._known.latents[0].cpu().numpy())}
-        if new := [latent for latent in latents if latent.tobytes() not in places]:
-            places |= {latent.tobytes(): at for at, latent in enumerate(new, self._known.fitness.shape[1])}
-            self._known = self._known.joined(self._space.score(torch.from_numpy(np.array(new))[None].to(device)))
-        return self._known.taking(torch.tensor([[places[latent.tobytes()] for latent in latents]], device=device))
+        """These candidates in this order. Only those that are not known yet are scored."""
+        latents = np.array(latents, np.float32)
+        device = self._space.device
+        known_latents = self._known.latents[0].cpu().numpy()
+        places = {latent.tobytes(): place for place, latent in enumerate(known_latents)}
+
+        new = [latent for latent in latents if latent.tobytes() not in places]
+        if new:
+            places |= {latent.tobytes(): place for place, latent in enumerate(new, len(known_latents))}
+            new_latents = torch.from_numpy(np.array(new))[None].to(device)
+            self._known = self._known.joined(self._space.score(new_latents))
+
+        wanted = [places[latent.tobytes()] for latent in latents]
+        return self._known.taking(torch.tensor([wanted], device=device))

@@ -19,15 +19,19 @@ from gensearch_models.training.run import CHECKPOINT_SECONDS, train_network
 from gensearch_study.baselines.training import RECIPES, TRAINERS, Recipe
 from gensearch_study.experiments.design import Basis, Condition, draw_sources
 
-FORMAT, VERSION = "gensearch-baseline", 1
+FORMAT = "gensearch-baseline"
+VERSION = 1
+EXAMPLES_IN_PLAN = 8
 Progress = Callable[[str, int], AbstractContextManager[Any]]  # a title and a total, to something with update(done)
 
 
 @dataclass(frozen=True)
 class Trained:
+    """A network whose training is finished."""
+
     network: nn.Module  # in eval mode
     recipe: Recipe
-    identity: str
+    identity: str  # the name of its folder, which depends on all that it was trained with
     seconds: float  # of the processor, spent on training
 
     @property
@@ -36,6 +40,7 @@ class Trained:
 
     @property
     def budget(self) -> str:
+        """Its size and the cost of its training, in words."""
         recipe = self.recipe
         size = f"width {recipe.width}, input {recipe.side} x {recipe.side}"
         return f"{size}, {recipe.steps * recipe.batch:,} training stimuli, {self.seconds:.0f} core-seconds"
@@ -43,7 +48,21 @@ class Trained:
 
 @dataclass(frozen=True)
 class NetworkStore:
-    """`data` is a training split. `size` is "small" or "full", and `steps` overrides that size's own."""
+    """Where ResNet and Pix2pix get their networks.
+
+    Attributes:
+        data: The training split of a data set.
+        basis: The dots' spacing, the noise and the line width, wherever a lesson does not set them.
+        size: "small" trains in minutes on one core. "full" has the published widths, and needs a GPU.
+        steps: Of training, in place of the size's own.
+        seed: Of the first weights and the training stimuli.
+        device: "auto", "cpu" or a GPU's name.
+        folder: Where the networks are kept. The default is in the user's cache folder.
+        progress: Takes a title and a number of steps, and gives a context whose value is None or has `update(done)`.
+
+    Raises:
+        InputError: If `steps` is below 1.
+    """
 
     data: Dataset
     basis: Basis = field(default_factory=Basis)
@@ -59,12 +78,22 @@ class NetworkStore:
             raise InputError(f"steps: must be at least 1, got {self.steps}")
 
     def trained(self, kind: str, lesson: Condition) -> Trained:
-        recipe, device = RECIPES[kind][self.size], choose_device(self.device)
+        """Load a network, after training it or finishing its training if need be.
+
+        Args:
+            kind: "resnet" or "pix2pix".
+            lesson: The condition whose stimuli it learns from.
+
+        Returns:
+            The network, with its recipe and the time that its training took.
+        """
+        recipe = RECIPES[kind][self.size]
         recipe = replace(recipe, steps=self.steps or recipe.steps)
-        examples = b"".join(lesson(source).shown().tobytes() for source in draw_sources(self.data, 8, 0, self.basis))
-        plan = {"kind": kind, "lesson": lesson.title, "recipe": asdict(recipe), "seed": self.seed}
-        plan |= {"data": self.data.sha256(), "examples": hashlib.sha256(examples).hexdigest()}
-        identity = f"{kind}-{lesson.name}-{hashlib.sha256(json.dumps(plan).encode()).hexdigest()[:10]}"
+        device = choose_device(self.device)
+        plan = self._plan(kind, lesson, recipe)
+        digest = hashlib.sha256(json.dumps(plan).encode()).hexdigest()[:10]
+        identity = f"{kind}-{lesson.name}-{digest}"
+
         trainer = TRAINERS[kind](recipe, lesson, self.basis, self.data, self.seed, device)
         folder = self.folder / identity
         folder.mkdir(parents=True, exist_ok=True)
@@ -82,9 +111,22 @@ class NetworkStore:
         seconds = float(trainer.networks.get_buffer("seconds"))
         return Trained(trainer.finished_network().eval(), recipe, identity, seconds)
 
+    def _plan(self, kind: str, lesson: Condition, recipe: Recipe) -> dict[str, Any]:
+        """All that the weights depend on. A few example stimuli stand for the code that makes them."""
+        sources = draw_sources(self.data, EXAMPLES_IN_PLAN, 0, self.basis)
+        examples = b"".join(lesson(source).shown().tobytes() for source in sources)
+        return {
+            "kind": kind,
+            "lesson": lesson.title,
+            "recipe": asdict(recipe),
+            "seed": self.seed,
+            "data": self.data.sha256(),
+            "examples": hashlib.sha256(examples).hexdigest(),
+        }
+
 
 def _describe(path: Path, plan: dict[str, Any]) -> None:
-    """For people to read. The folder's name and the checkpoint's checksum are what tie a network to its plan."""
+    """Write the plan for people to read. The folder's name and the checkpoint's checksum are what the code trusts."""
     content = (json.dumps({"format": FORMAT, "version": VERSION, **plan}, indent=2) + "\n").encode()
     if not path.exists() or path.read_bytes() != content:
         write_atomically(path, content)

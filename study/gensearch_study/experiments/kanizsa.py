@@ -1,5 +1,6 @@
 """Kanizsa figures: notches in discs make people see a shape whose sides are not drawn."""
 
+import math
 from dataclasses import replace
 
 import cv2
@@ -21,13 +22,17 @@ SHAPES = {
     "pentagon": (0, 1, 2, 3, 4),
     "hexagon": (0, 1, 2, 3, 4, 5),
 }
-RING, SPACING = 56, 4  # pixels: the ring's radius, and between the dots that GenSearch gets
+DISCS = 6
+RING = 56  # its radius, in pixels
+SPACING = 4  # pixels between the dots that GenSearch gets
+OPENINGS = (60, 90, 120)  # degrees, for the notch of a disc that is no corner
 FINE = 4  # figures are drawn so many times larger, for smooth edges
 
 
 def shapes(choice: Choice) -> Dataset:
-    """Only labels, as many of each: a figure's turn comes from its source's random numbers."""
-    labels = np.arange(-(-max(choice.size, 1) // len(SHAPES)) * len(SHAPES)) % len(SHAPES)
+    """As many of each shape. The images are blank, since a figure is made from its label and a random turn."""
+    of_each = math.ceil(max(choice.size, 1) / len(SHAPES))
+    labels = np.tile(np.arange(len(SHAPES)), of_each)
     images = np.zeros((len(labels), SOURCE, SOURCE), np.uint8)
     return Dataset(images, labels, tuple(SHAPES), {"source": f"{len(SHAPES)} shapes at random turns"})
 
@@ -37,36 +42,53 @@ def kanizsa(source: Source, radius: int, arm: str) -> Display:
     each is turned away by half a turn, or they are aligned and the sides are drawn too. An observer who completes
     contours does nearly as well with aligned notches as with drawn sides, and much worse when they are turned."""
     picture, shape = figure(source, radius, arm)
-    # No mask: a line around large discs alone would be closed and filled, and pass for the shape.
+    # The mask is dropped, because a line around large discs alone would be closed and filled, and pass for the shape.
     return replace(display_of(picture, edge_dots(picture, SPACING), shape), mask=None)
 
 
 def figure(source: Source, radius: int, arm: str) -> tuple[np.ndarray, np.ndarray]:
     """The picture, and the shape's region."""
-    random, corners = source.random(), list(SHAPES.values())[source.label]
-    angles = random.uniform(0, 2 * np.pi) + np.arange(6) * np.pi / 3
-    discs = (CANVAS - 1) / 2 + RING * np.stack([np.cos(angles), np.sin(angles)], axis=1)
-    picture = np.zeros((CANVAS * FINE,) * 2, np.uint8)
-    for place, disc in enumerate(discs):
-        facing, opening = np.degrees(angles[place]), random.choice([60, 90, 120])  # a disc that is no corner faces out
-        if place in corners:
-            at = corners.index(place)
-            sides = discs[[corners[at - 1], corners[(at + 1) % len(corners)]]] - disc
-            one, other = sides / np.linalg.norm(sides, axis=1, keepdims=True)
-            facing = np.degrees(np.arctan2(*(one + other)[::-1])) + 180 * (arm == "turned")
-            opening = np.degrees(np.arccos(one @ other))
-        arc = facing + opening / 2, facing + 360 - opening / 2
-        cv2.ellipse(picture, _fine(disc).tolist(), (radius * FINE,) * 2, 0, *arc, DOT_VALUE, cv2.FILLED)
-    polygon = _fine(discs[list(corners)])
+    random = source.random()
+    corners = list(SHAPES.values())[source.label]
+    angles = random.uniform(0, 2 * np.pi) + np.arange(DISCS) * np.pi / 3
+    centres = (CANVAS - 1) / 2 + RING * np.stack([np.cos(angles), np.sin(angles)], axis=1)
+
+    picture = np.zeros((CANVAS * FINE, CANVAS * FINE), np.uint8)
+    for disc, centre in enumerate(centres):
+        # A disc that is no corner has a random notch, which faces away from the ring's centre.
+        facing = np.degrees(angles[disc])
+        opening = random.choice(OPENINGS)
+        if disc in corners:
+            facing, opening = _corner_notch(centres[list(corners)], corners.index(disc))
+            if arm == "turned":
+                facing += 180
+        arc_start = facing + opening / 2
+        arc_end = facing + 360 - opening / 2
+        radii = (radius * FINE, radius * FINE)
+        cv2.ellipse(picture, _fine(centre).tolist(), radii, 0, arc_start, arc_end, DOT_VALUE, cv2.FILLED)
+
+    polygon = _fine(centres[list(corners)])
     if arm == "drawn":
         cv2.polylines(picture, [polygon], True, DOT_VALUE, FINE)
     mask = cv2.fillPoly(np.zeros_like(picture), [polygon], 255)
-    small, small_mask = (cv2.resize(each, (CANVAS, CANVAS), interpolation=cv2.INTER_AREA) for each in (picture, mask))
-    return small, small_mask > 127
+    return _shrunk(picture), _shrunk(mask) > 127
+
+
+def _corner_notch(polygon: np.ndarray, corner: int) -> tuple[float, float]:
+    """The direction in which a polygon opens at this corner, and its angle there, in degrees."""
+    sides = polygon[[corner - 1, (corner + 1) % len(polygon)]] - polygon[corner]
+    one, other = sides / np.linalg.norm(sides, axis=1, keepdims=True)
+    x, y = one + other
+    return np.degrees(np.arctan2(y, x)), np.degrees(np.arccos(one @ other))
 
 
 def _fine(points: np.ndarray) -> np.ndarray:
+    """Canvas coordinates as whole pixels of the larger picture."""
     return np.rint((points + 0.5) * FINE - 0.5).astype(np.int32)
+
+
+def _shrunk(picture: np.ndarray) -> np.ndarray:
+    return cv2.resize(picture, (CANVAS, CANVAS), interpolation=cv2.INTER_AREA)
 
 
 KANIZSA = Experiment(

@@ -13,11 +13,16 @@ def photo_gratings(source: Source, period: int, arm: str) -> Display:
     """Lines fill the canvas, and those inside an object's mask are half a period out of step. In one control, each
     line's pieces slide along it, which keeps their lengths and loses the contour. The other is the photograph itself.
     Drawings are filled, and scored against the mask."""
-    photograph, mask, random = source.image[..., :3].copy(), source.image[..., 3] > 127, source.random()
+    photograph = source.image[..., :3].copy()
+    mask = source.image[..., 3] > 127
     if arm == "photograph":
         return display_of(photograph, edge_dots(photograph, source.basis.level), mask)
-    phase, shape = int(random.integers(period)), mask
+
+    random = source.random()
+    phase = int(random.integers(period))
+    shape = mask
     if arm == "scrambled":
+        # Each band of half a period holds one line, and all its rows slide by the same distance.
         bands = (np.arange(len(mask)) + phase) // max(period // 2, 1)
         slides = random.integers(mask.shape[1], size=bands[-1] + 1)[bands]
         shape = np.stack([np.roll(row, slide) for row, slide in zip(mask, slides, strict=True)])

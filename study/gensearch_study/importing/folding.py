@@ -1,4 +1,4 @@
-"""From what was typed to a class."""
+"""From what was typed to a class. Spellings that mean the same are folded together, as in case folding."""
 
 import re
 import tomllib
@@ -10,42 +10,67 @@ from importlib import resources
 from gensearch_study.importing.cells import plain
 from gensearch_study.trials import NO_ANSWER, OTHER
 
+SHORTEST_PLURAL = 4  # letters; "bus" is not several of "bu"
+_KEYPAD_PREFIX = re.compile(r"^(?:num(?:pad)?|kp|digit)[ _]?(?=\d$)")  # as programs name the keypad's keys
+_NUMBER = re.compile(r"(?P<whole>-?\d+)(?:[.,](?P<fraction>\d*?)0*)?")
+_ARTICLE = re.compile(r"^(?:an?|the)\s+(?=\w)")
+
 
 def answer_key(text: str) -> str:
-    """What is left without case, an article, punctuation, and the zeros of 7.0."""
+    """Return what is left of an answer without case, an article, punctuation, and the zeros of 7.0."""
     text = unicodedata.normalize("NFKC", text).casefold().strip()
-    text = re.sub(r"^(?:num(?:pad)?|kp|digit)[ _]?(?=\d$)", "", text)  # as programs name the keypad's keys
-    if found := re.fullmatch(r"(-?\d+)(?:[.,](\d*?)0*)?", text):
-        return f"{found[1]}.{found[2]}" if found[2] else found[1]
-    return plain(re.sub(r"^(?:an?|the)\s+(?=\w)", "", text))
-
-
-@cache
-def _usual_synonyms() -> dict[str, list[str]]:
-    return tomllib.loads(resources.files(__package__).joinpath("synonyms.toml").read_text("utf-8"))
+    text = _KEYPAD_PREFIX.sub("", text)
+    if number := _NUMBER.fullmatch(text):
+        return ".".join(filter(None, [number["whole"], number["fraction"]]))
+    return plain(_ARTICLE.sub("", text))
 
 
 class Folding:
-    """With `numbered`, a class's place in the list stands for it too, as in a set's labels."""
+    """A function from a typed answer to a class, `OTHER` or `NO_ANSWER`.
+
+    Args:
+        classes: The names of the classes.
+        synonyms: The user's further words for each class. They come before the usual ones in `synonyms.toml`.
+        numbered: Whether a class's place in the list stands for it too, as in a set's labels.
+
+    Attributes:
+        unknown_targets: The keys of `synonyms` that are no class.
+    """
 
     def __init__(self, classes: Sequence[str], synonyms: Mapping[str, Sequence[str]], numbered: bool = False) -> None:
-        own = {answer_key(name): name for name in classes}
-        targets = {answer_key(NO_ANSWER): NO_ANSWER, answer_key(OTHER): OTHER, **own}
-
-        def entries(lists: Mapping[str, Sequence[str]]) -> dict[str, str]:
-            known = {name: targets[key] for name in lists if (key := answer_key(name)) in targets}
-            return {answer_key(word): target for name, target in known.items() for word in lists[name]}
-
-        places = {str(place): name for place, name in enumerate(classes)} if numbered else {}
-        places = {} if any(key.isdecimal() for key in own) else places
-        self._known = {"": NO_ANSWER, **places, **entries(_usual_synonyms()), **targets, **entries(synonyms)}
         self._classes = frozenset(classes)
+        by_key = {answer_key(name): name for name in classes}
+        targets = {answer_key(NO_ANSWER): NO_ANSWER, answer_key(OTHER): OTHER, **by_key}
         self.unknown_targets = [name for name in synonyms if answer_key(name) not in targets]
+
+        # Each later source of meanings overrides the earlier ones.
+        self._meanings = {"": NO_ANSWER}
+        if numbered and not any(key.isdecimal() for key in by_key):
+            self._meanings |= {str(place): name for place, name in enumerate(classes)}
+        self._meanings |= _meanings_of(_usual_synonyms(), targets)
+        self._meanings |= targets
+        self._meanings |= _meanings_of(synonyms, targets)
 
     def __call__(self, typed: str) -> str:
         if typed.strip() in self._classes:  # classes may differ only in case or punctuation
             return typed.strip()
         key = answer_key(typed)
-        forms = [key, key.removesuffix("s"), key.removesuffix("es")] if len(key) > 3 else [key]
-        found = (self._known[form] for form in forms if form in self._known)
-        return next(found, self._known.get(f"{key}s", OTHER))
+        singulars = [key.removesuffix("s"), key.removesuffix("es")] if len(key) >= SHORTEST_PLURAL else []
+        for form in (key, *singulars, f"{key}s"):
+            if form in self._meanings:
+                return self._meanings[form]
+        return OTHER
+
+
+def _meanings_of(synonyms: Mapping[str, Sequence[str]], targets: dict[str, str]) -> dict[str, str]:
+    """The class that each word means, by the word's key. Words for a class that the study lacks are left out."""
+    meanings: dict[str, str] = {}
+    for name, words in synonyms.items():
+        if (target := targets.get(answer_key(name))) is not None:
+            meanings |= dict.fromkeys(map(answer_key, words), target)
+    return meanings
+
+
+@cache
+def _usual_synonyms() -> dict[str, list[str]]:
+    return tomllib.loads(resources.files(__package__).joinpath("synonyms.toml").read_text("utf-8"))

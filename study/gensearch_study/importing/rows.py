@@ -1,159 +1,170 @@
 """From a program's rows to trials, with a record of which column was taken for what."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from gensearch_core.errors import InputError
 from gensearch_core.reading.files import blaming
-from gensearch_study.importing import cells
-from gensearch_study.importing.choosing import JOINER, Choice, choose, given
-from gensearch_study.importing.columns import named_column, practice_test, stimulus_column
+from gensearch_study.importing import participants
+from gensearch_study.importing.cells import is_number, number, picture_in, plain
+from gensearch_study.importing.choosing import Choice, choose, given
+from gensearch_study.importing.columns import named_column, practice_test, stimulus_column, stimulus_in
 from gensearch_study.importing.folding import Folding
 from gensearch_study.importing.intake import Source
-from gensearch_study.importing.layout import Layout, NoTrials
-from gensearch_study.importing.settings import Role
+from gensearch_study.importing.layout import Layout, NoTrialsError, Response
+from gensearch_study.importing.settings import EACH_FILE, JOINER, Role
 from gensearch_study.importing.tables import Row, Table, check_single
-from gensearch_study.stimuli import stimulus_name
+from gensearch_study.importing.times import read_times
 from gensearch_study.study import Reading
 from gensearch_study.trials import Trial
 
-_NAMED: tuple[Role, ...] = ("observer", "truth", "level", "confidence")
+_Columns = dict[Role, str | None]
+_FOUND_BY_NAME: tuple[Role, ...] = ("truth", "level", "confidence")
 
 
 def read_trials(program: str, layout: Layout, source: Source) -> list[Trial]:
-    table, intake = layout.table, source.intake
-    columns = {role: named_column(table, role, source) for role in _NAMED} | layout.columns
-    if not (shown := columns.get("stimulus") or stimulus_column(table, source)):
-        raise NoTrials("names no stimulus; if it has trials, name the stimulus under [columns] in --settings")
-    kept = Table(table.header, list(_counted_rows(table, shown, source)))
-    if not kept.rows:
+    """Make a trial of each row that has a stimulus and is not practice.
+
+    Args:
+        program: The name of the program that wrote the file, for the user.
+        layout: What that program's reader made of the file.
+        source: The file.
+
+    Raises:
+        NoTrialsError: If no column names a stimulus.
+        InputError: If a cell cannot be read, or the user has to say what a column means.
+    """
+    # Find the columns that describe a trial, and the rows that count.
+    columns = _describing_columns(layout, source)
+    counted = Table(layout.table.header, _counted_rows(layout, columns["stimulus"], source))
+    if not counted.rows:
         return []
-    names = [stimulus_name(cells.picture_in(cell) or cell) for cell in kept.values(shown)]
-    truths = [intake.truth_of(name) or row.get(columns["truth"]) for name, row in zip(names, kept.rows, strict=True)]
-    classes = intake.settings.classes or intake.stimuli.class_names or sorted(set(filter(None, truths)))
-    fold = Folding(classes, intake.settings.synonyms)
-    choice = choose(kept, layout.responses, source.columns.get("answer", ""), fold, truths)
+    stimuli = [stimulus_in(cell) for cell in counted.values(columns["stimulus"])]
+
+    # Find the columns in which the participant responded.
+    choice = _choose_responses(counted, stimuli, layout, columns["truth"], source)
+    answer_columns = [answer.column for answer in choice.answers]
     time_columns = _time_columns(layout, choice, source)
-    times, unit = _times(kept, time_columns, layout, source)
-    if not columns["confidence"] and choice.confidence and _are_numbers(kept.values(choice.confidence.column)):
+    if not columns["confidence"] and choice.confidence and _holds_numbers(counted, choice.confidence):
         columns["confidence"] = choice.confidence.column
-    answer_columns = [each.column for each in choice.answers]
-    for column in [shown, *filter(None, columns.values()), *answer_columns, *time_columns]:
-        check_single(table, column)
-    columns |= {"stimulus": shown, "answer": JOINER.join(answer_columns), "rt": JOINER.join(time_columns)}
+    used = {*filter(None, columns.values()), *answer_columns, *time_columns}
+    for column in sorted(used):
+        check_single(layout.table, column)
+    times, unit = read_times(counted, time_columns, layout.rt_unit, source)
+    columns["answer"] = JOINER.join(answer_columns)
+    columns["rt"] = JOINER.join(time_columns)
     _record(Reading(program, {role: name for role, name in columns.items() if name}, unit), source)
 
+    # Read each row.
+    used.update(response.column for response in layout.responses)
+    observers = participants.observers_of(counted.rows, layout.table, used, columns["observer"], source)
     trials = []
-    observers = _observers(table, columns["observer"], source)
-    for row, name, time in zip(kept.rows, names, times, strict=True):
+    for row, observer, stimulus, time in zip(counted.rows, observers, stimuli, times, strict=True):
+        trial = Trial(observer, stimulus, truth=row.get(columns["truth"]), rt=time, source=source.at(row))
+        trial.level = _level(row.get(columns["level"]))
         with blaming(row.place):
-            if not (observer := row.get(columns["observer"]) or observers[row.session]):
-                raise InputError(f"has no {columns['observer']}; fill in every row")
-            trial = Trial(observer, name, _level(row.get(columns["level"])), row.get(columns["truth"]), rt=time)
-            trial.source = source.at(row)
-            if asked := [each for each in choice.answers if each.column in row.cells]:
-                trial.typed = given(row, next((each for each in asked if row.get(each.column)), asked[0]))
-            trial.confidence = cells.number(row.get(columns["confidence"]), "the confidence")
-            trial.drawing = layout.drawing(row, name) if layout.drawing else None
-        if trial.typed is None and choice.answers:
-            trial.typed = _unanswered(trial, source)
+            trial.confidence = number(row.get(columns["confidence"]), "the confidence")
+            trial.drawing = layout.drawing(row, stimulus) if layout.drawing else None
+        trial.typed = _typed(row, choice.answers, trial, source)
         trials.append(trial)
+
+    # Make sure that no two people have become one.
+    participants.check_no_column_splits(counted.rows, trials, layout, used, columns["observer"], source)
+    participants.note_sessions(counted.rows, trials, layout.table, columns["observer"], source)
     return trials
 
 
-def _counted_rows(table: Table, shown: str, source: Source) -> Iterator[Row]:
+def _describing_columns(layout: Layout, source: Source) -> _Columns:
+    """Those that the program's reader has decided, and the rest by their names."""
+    columns: _Columns = {role: named_column(layout.table, role, source) for role in _FOUND_BY_NAME}
+    columns |= layout.columns
+    if "observer" not in columns:
+        columns["observer"] = participants.observer_column(layout.table, source)
+    columns["stimulus"] = columns.get("stimulus") or stimulus_column(layout.table, source)
+    if not columns["stimulus"]:
+        raise NoTrialsError("names no stimulus; if it has trials, name the stimulus under [columns] in --settings")
+    return columns
+
+
+def _counted_rows(layout: Layout, stimulus: str | None, source: Source) -> list[Row]:
+    table = layout.table
     is_practice = practice_test(table, source)
+    cells = table.values(stimulus)
+    names_pictures = sum(picture_in(cell) is not None for cell in cells) >= len(cells) / 2
+    response_columns = [response.column for response in layout.responses]
+    counted = []
     for row in table.rows:
-        if not row.get(shown):
+        cell = row.get(stimulus) or ""
+        # Among pictures, a mere word with no response is a remark, such as a last row "Total".
+        is_mere_word = names_pictures and not picture_in(cell) and not source.intake.knows(cell)
+        is_remark = is_mere_word and not row.first(*response_columns)
+        if not cell or is_remark:
             source.intake.note("row", source.at(row), "has no stimulus")
         elif is_practice(row):
             source.intake.note("row", source.at(row), "is practice")
         else:
-            yield row
+            counted.append(row)
+    return counted
 
 
-def _unanswered(trial: Trial, source: Source) -> str | None:
-    """A drawing after which the question was never asked is no wrong answer."""
+def _choose_responses(
+    counted: Table, stimuli: list[str], layout: Layout, truth_column: str | None, source: Source
+) -> Choice:
+    intake = source.intake
+    truths = [intake.truth_of(name) or row.get(truth_column) for name, row in zip(stimuli, counted.rows, strict=True)]
+    classes = intake.settings.classes or intake.stimuli.class_names or sorted(set(filter(None, truths)))
+    fold = Folding(classes, intake.settings.synonyms)
+    return choose(counted, layout.responses, source.columns.get("answer", ""), fold, truths)
+
+
+def _time_columns(layout: Layout, choice: Choice, source: Source) -> list[str]:
+    """The first of several options that has any times."""
+    options: list[Sequence[str | None]] = [
+        source.columns.get("rt", "").split(JOINER),
+        [layout.columns.get("rt")],
+        [answer.time_column for answer in choice.answers],
+        [choice.moving_on.time_column] if choice.moving_on else [],
+        [layout.fallback_time_column],
+    ]
+    for names in options:
+        columns = [layout.table.find(name) for name in names if name]
+        filled = [column for column in columns if column and layout.table.values(column)]
+        if filled:
+            return list(dict.fromkeys(filled))
+    return []
+
+
+def _typed(row: Row, answers: list[Response], trial: Trial, source: Source) -> str | None:
+    """The answer as it was given: "" if none was, and None if none was asked for."""
+    asked = [answer for answer in answers if answer.column in row.cells]
+    if asked:
+        filled = [answer for answer in asked if row.get(answer.column)]
+        return given(row, (filled or asked)[0])
+    if not answers:
+        return None
     if trial.drawing is None:
         return ""
     source.intake.note("row", trial.source, "no question follows this drawing, so it has no answer to score")
     return None
 
 
-def _observers(table: Table, column: str | None, source: Source) -> dict[int, str | None]:
-    """For each session, who stands for the rows that name nobody."""
-    named: dict[int, set[str]] = defaultdict(set)
-    for row in table.rows:
-        named[row.session].update(filter(None, [row.get(column)]))
-    if not all(named.values()) and not source.participant and source.path not in source.intake.model_tables:
-        parts = "the whole file is" if len(named) == 1 else f"each of its {len(named)} sessions is"
-        source.warn(f"names no participant, so {parts} taken as one")
-    file = source.participant or source.intake.name_for(source.path)
-    return {
-        session: None if len(names) > 1 else min(names, default=f"{file} {place}" if len(named) > 1 else file)
-        for place, (session, names) in enumerate(named.items(), 1)
-    }
-
-
-def _time_columns(layout: Layout, choice: Choice, source: Source) -> list[str]:
-    """As stated; or the program's choice; or the answer's own time; or that of the key that ended the trial."""
-    options: list[Sequence[str | None]] = [
-        source.columns.get("rt", "").split(JOINER),
-        [layout.columns.get("rt")],
-        [each.time for each in choice.answers],
-        [choice.moving_on.time if choice.moving_on else None],
-        [layout.last_resort_time],
-    ]
-    for names in options:
-        found = [column for name in names if name and layout.table.values(column := layout.table.find(name) or "")]
-        if found:
-            return list(dict.fromkeys(found))
-    return []
-
-
-def _times(
-    table: Table, columns: list[str], layout: Layout, source: Source
-) -> tuple[list[float | None], cells.TimeUnit | None]:
-    """In seconds, with the unit that they were saved in."""
-    if not columns:
-        return [None] * len(table.rows), None
-    by_name: cells.TimeUnit | None = "ms" if cells.plain(columns[0]).endswith(("rtms", "timems")) else None
-    unit = by_name or source.rt_unit or layout.rt_unit
-    texts = [next(filter(None, map(row.get, columns)), None) for row in table.rows]
-    texts = [text and (cells.listed(text) or [text])[0] for text in texts]  # of several keys, the first
-    if cells.groups_thousands(list(filter(None, texts)), unit):
-        texts, unit = [text and cells.without_thousands(text) for text in texts], "ms"
-    times = []
-    for row, text in zip(table.rows, texts, strict=True):
-        with blaming(row.place):
-            time = cells.number(text, "the response time")
-        if time is not None and time < 0:  # such as -1 or -999 for a timeout
-            source.intake.note("time", source.at(row), text or "")
-            time = None
-        times.append(time)
-    unit = unit or cells.likely_unit(list(filter(None, times)))
-    return [time / 1000 if time and unit == "ms" else time for time in times], unit
-
-
 def _record(reading: Reading, source: Source) -> None:
+    """Keep how the file was read, and warn where that is not as the user stated."""
+    if source.columns.get("observer") == EACH_FILE:
+        reading.columns["observer"] = EACH_FILE
     for role, stated in source.columns.items():
-        if role != "practice" and not cells.plain(reading.columns.get(role, "")).startswith(cells.plain(stated)):
+        taken = reading.columns.get(role, "")
+        if role != "practice" and not plain(taken).startswith(plain(stated)):
             source.warn(f"has no column {stated}, which the settings name as the {role}")
     if "answer" not in reading.columns:
         source.warn("has no answer column that is known; name it under [columns] in --settings")
     source.intake.readings[str(source.path)] = reading
 
 
-def _are_numbers(texts: list[str]) -> bool:
-    try:
-        return all(cells.number(text, "a rating") is not None for text in texts)
-    except InputError:
-        return False
+def _holds_numbers(table: Table, response: Response) -> bool:
+    return all(map(is_number, table.values(response.column)))
 
 
 def _level(text: str | None) -> str | None:
     """11, 11.0 and 11,0 are one level."""
-    try:
-        return text and f"{cells.number(text, 'level'):g}"
-    except InputError:
-        return text
+    if text and is_number(text):
+        return f"{number(text, 'the level'):g}"
+    return text

@@ -14,7 +14,11 @@ from gensearch_study.trials import Trial
 
 
 def read_runs(folders: list[Path], intake: Intake) -> dict[str, list[Solution]]:
-    """Each folder's solutions, under its seed. Their constellations join the stimuli."""
+    """Return the solutions in results folders, by seed. Their constellations join the intake's stimuli.
+
+    Raises:
+        InputError: If the folders differ in more than their seeds.
+    """
     runs: dict[str, list[Solution]] = {}
     searches = []
     for folder in folders:
@@ -29,15 +33,17 @@ def read_runs(folders: list[Path], intake: Intake) -> dict[str, list[Solution]]:
                 intake.note("stimulus", folder, f"was not solved: {result.error}")
             else:
                 runs.setdefault(f"seed {result.seed}", []).append(result)
-                intake.stimuli.add_solved(result)
+    intake.stimuli.add_all_solved([solution for solutions in runs.values() for solution in solutions])
     return runs
 
 
 def unfinished(results: Results) -> str:
+    """Return the warning about a run that was stopped."""
     return f"its run is not finished, and holds {len(results):,} of {results.run['items']:,} stimuli"
 
 
 def solved_trials(observer: str, solutions: Iterable[Solution]) -> list[Trial]:
+    """Return a trial for each solution of one run, which is called `observer`."""
     return [
         Trial(
             observer,
@@ -46,7 +52,7 @@ def solved_trials(observer: str, solutions: Iterable[Solution]) -> list[Trial]:
             answer=solution.label_name,
             confidence=solution.confidence,
             converged_at=solution.answer.converged_at,
-            switches=sum(int(a.labels[0] != b.labels[0]) for a, b in itertools.pairwise(solution.history)),
+            switches=_changes_of_leading_class(solution),
             drawing=solution.best,
             covered=solution.best.covered,
             history=tuple(solution.history),
@@ -55,3 +61,8 @@ def solved_trials(observer: str, solutions: Iterable[Solution]) -> list[Trial]:
         )
         for solution in solutions
     ]
+
+
+def _changes_of_leading_class(solution: Solution) -> int:
+    leaders = [int(generation.labels[0]) for generation in solution.history]
+    return sum(earlier != later for earlier, later in itertools.pairwise(leaders))

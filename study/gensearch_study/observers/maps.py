@@ -6,12 +6,23 @@ import numpy as np
 from gensearch_core.making import CROSS
 from gensearch_core.showing.painting import OUTLINE
 
+HOTTEST = 200  # of the colour map's 255 steps; its last are so pale that white dots would vanish
+
 
 def overlaid(picture: np.ndarray, found: np.ndarray) -> np.ndarray:
-    """RGB uint8. A boolean canvas is an outline, and any other a heat map from 0 to 1."""
+    """The stimulus over what a model found in it, as RGB uint8.
+
+    Args:
+        picture: The stimulus, as grey or RGB uint8.
+        found: A boolean canvas, which is an outline, or a canvas from 0 to 1, which is a heat map.
+    """
     if found.dtype == bool:
-        under = cv2.dilate(found.astype(np.uint8), CROSS)[..., None] * np.array(OUTLINE, np.uint8)
+        thickened = cv2.dilate(found.astype(np.uint8), CROSS)
+        background = thickened[..., None] * np.array(OUTLINE, np.uint8)
     else:
-        under = cv2.applyColorMap((200 * found).astype(np.uint8), cv2.COLORMAP_INFERNO)[..., ::-1]
-    picture = picture // 2 if picture.ndim == 3 else picture  # or its colours would hide the line
-    return np.asarray(np.maximum(under, np.atleast_3d(picture)[:, : len(found)]))
+        as_bgr = cv2.applyColorMap((HOTTEST * found).astype(np.uint8), cv2.COLORMAP_INFERNO)
+        background = as_bgr[..., ::-1]
+    if picture.ndim == 3:
+        picture = picture // 2  # at full brightness, its colours would hide the line
+    square = np.atleast_3d(picture)[:, : len(found)]
+    return np.asarray(np.maximum(background, square))

@@ -1,5 +1,6 @@
 """GenSearch as an observer, in this process or on a server."""
 
+import math
 from collections.abc import Iterator
 from textwrap import shorten
 from typing import Any
@@ -8,22 +9,36 @@ import numpy as np
 
 from gensearch_core import __version__
 from gensearch_core.api import ModelName, SolverApi
-from gensearch_core.constellation import Constellation
-from gensearch_core.errors import GenSearchError
-from gensearch_core.solution import Failure, Solution
+from gensearch_core.errors import GenSearchError, InputError
+from gensearch_core.solution import AUTO, Failure, Solution
 from gensearch_core.spec import PRESETS, SETTINGS, SearchSpec, resolve_spec
 from gensearch_study.importing.solved import solved_trials
 from gensearch_study.observers.observer import Model
+from gensearch_study.probing import probe
 from gensearch_study.stimuli import Stimuli
 from gensearch_study.trials import Trial
 
-# The outline is searched for, so noise has some evidence too. Without a calibration, this stands for what
-# nine tenths of it stay below, as measured with `fast` and the pose fixed.
+# A search finds some outline even in pure noise, so noise has evidence too. Nine tenths of it stay below this value,
+# as measured with `fast` and the pose fixed. It is the threshold for an object where that was not measured.
 OBJECT_EVIDENCE = 8.0
+LEAST_CHANCE = 1e-12  # keeps log odds finite
 
 
 class Search(Model):
-    """`solver` is a Solver or a Client. `preset` and further keywords are those of its calls."""
+    """GenSearch as an observer. It is given each stimulus's dots, and draws an outline as well as naming it.
+
+    Args:
+        solver: A Solver, to search in this process, or a Client of a server.
+        model: The model to search with: a shipped one's name, or a folder. Every observer of an experiment chooses
+            among the same classes, so it cannot be auto.
+        preset: A preset's name, or a whole SearchSpec.
+        seed: Of every search.
+        name: For tables and figures.
+        **settings: Changes to the preset, as `Solver.solve` takes them.
+
+    Raises:
+        InputError: If the model, the preset or a setting is not valid.
+    """
 
     map_name = "outline"
 
@@ -37,30 +52,29 @@ class Search(Model):
         name: str = "GenSearch",
         **settings: Any,
     ) -> None:
-        self.name, self._solver, self._model, self._seed = name, solver, model, seed
-        self._spec = spec = resolve_spec(preset, **settings)
-        # One dot and the least search: a bad model fails here, and a server says which weights it has.
-        probe = solver.solve(
-            Constellation("probe", np.zeros((1, 2))),
-            model,
-            preset=spec,
-            generations=0,
-            population=2,
-            gradient_steps=1,
-            populations=(),
-        )
-        source = probe.answer.provenance
+        if model == AUTO:
+            raise InputError("model: an observer chooses among one model's classes; name one, such as mnist or open")
+        spec = resolve_spec(preset, **settings)
+        self.name = name
+        self._solver = solver
+        self._model = model
+        self._seed = seed
+        self._spec = spec
+
+        source = probe(solver, model, spec).provenance
         self.classes = source.class_names
         self.identity = repr((spec, seed, source.weights_hash, source.hardware, __version__))
         self.details = f"{described(spec)}, model {source.model}, seed {seed}"
 
     def trials(self, stimuli: Stimuli) -> Iterator[Trial]:
+        """Solve each of the stimuli. A trial's `presence` is above 0 if the search takes it for an object."""
         for solution in self._solutions(stimuli):
             (trial,) = solved_trials(self.name, [solution])
-            trial.presence = solution.evidence - (solution.answer.noise_evidence or OBJECT_EVIDENCE)
+            trial.presence = _presence(solution)
             yield trial
 
     def maps(self, stimuli: Stimuli) -> list[np.ndarray]:
+        """The answer's outline for each of the stimuli, which are solved again for it."""
         return [solution.best.outline for solution in self._solutions(stimuli)]
 
     def _solutions(self, stimuli: Stimuli) -> Iterator[Solution]:
@@ -71,15 +85,25 @@ class Search(Model):
             yield result
 
 
+def _presence(solution: Solution) -> float:
+    """The belief's log odds of an object, so that a "no" is the verdict noise.
+
+    The belief rests on networks that have learnt from constellations. So a search that does without them, like one
+    that has no belief, is judged by its evidence above that of noise.
+    """
+    nothing = solution.answer.nothing
+    if nothing is None or "off" in (solution.spec.recogniser, solution.spec.tracer):
+        return solution.evidence - (solution.answer.noise_evidence or OBJECT_EVIDENCE)
+    return math.log(max(1 - nothing, LEAST_CHANCE) / max(nothing, LEAST_CHANCE))
+
+
 def described(spec: SearchSpec) -> str:
     """The nearest preset, and what differs from it."""
-    changes = {
-        name: [
-            f"{key} = {shorten(str(getattr(spec, key)), 80)}"
-            for key in SETTINGS
-            if getattr(spec, key) != getattr(preset, key)
-        ]
-        for name, preset in PRESETS.items()
-    }
+    changes = {name: _changes(preset, spec) for name, preset in PRESETS.items()}
     nearest = min(changes, key=lambda name: len(changes[name]))
     return ", ".join([f"preset {nearest}", *changes[nearest]])
+
+
+def _changes(preset: SearchSpec, spec: SearchSpec) -> list[str]:
+    changed = [name for name in SETTINGS if getattr(spec, name) != getattr(preset, name)]
+    return [f"{name} = {shorten(str(getattr(spec, name)), 80)}" for name in changed]

@@ -1,5 +1,6 @@
 """Every measure that a study supports, and the reason for each that it does not."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,14 +8,17 @@ import pandas as pd
 
 from gensearch_core.errors import InputError
 from gensearch_core.spec import checked_seed
-from gensearch_study.statistics import accuracy, confusion, gaps, overlap, rsa, timing
-from gensearch_study.statistics.bootstrap import Sample, Unsupported
+from gensearch_study.statistics import accuracy, confusion, overlap, rsa, timing
+from gensearch_study.statistics.bootstrap import Sample
 from gensearch_study.statistics.by_stimulus import by_stimulus
-from gensearch_study.statistics.findings import Findings
+from gensearch_study.statistics.conclusions import Conclusion, conclusions
+from gensearch_study.statistics.findings import Findings, Unsupported
 from gensearch_study.study import Study
 
 MAX_RESAMPLES = 20_000
-FAMILIES = {
+SHOWN_HASH_LENGTH = 12
+# Each family is left out under its title if the data cannot support it.
+FAMILIES: dict[str, Callable[[Sample, Findings], None]] = {
     "Accuracy": accuracy.accuracy,
     "Confusion correlation": confusion.confusion,
     "Error consistency": accuracy.error_consistency,
@@ -24,53 +28,72 @@ FAMILIES = {
     "Response time against convergence": timing.convergence,
     "Time course": timing.time_course,
     "Switches of hypothesis": timing.switches,
-    "Distance from the people": gaps.gaps,
 }
-_COLUMNS = ("measure", "title", "value", "low", "high", "seed_sd", "seed_min", "seed_max")
-_ALWAYS = ("human_accuracy", "model_accuracy", "error_consistency", "human_error_consistency", "confusion_correlation")
+# `describe` gives these keys even where they have no value, so that a program can rely on them.
+ALWAYS_DESCRIBED = (
+    "human_accuracy",
+    "model_accuracy",
+    "error_consistency",
+    "human_error_consistency",
+    "confusion_correlation",
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
+    """What `compare` found.
+
+    Attributes:
+        study: What was compared.
+        summary: A row for each measure, indexed by its key. It has the `title`, the `value`, the `low` and `high`
+            ends of the 95% interval, the spread over the model's runs (`seed_sd`, `seed_min`, `seed_max`), and the
+            `definition`. A number that cannot be given is NaN.
+        tables: The tables behind the report's figures, by name, such as "accuracy_by_level" and "stimuli".
+        left_out: For each measure that the data cannot support, its title and the reason.
+        resamples: How many resamples the bootstrap drew.
+        seed: The bootstrap's seed.
+    """
+
     study: Study
-    summary: pd.DataFrame  # one row for each measure, by its name
+    summary: pd.DataFrame
     tables: dict[str, pd.DataFrame]
     left_out: dict[str, str]
     resamples: int
     seed: int
 
     @property
-    def conclusions(self) -> list[gaps.Conclusion]:
+    def conclusions(self) -> list[Conclusion]:
         """Whether the model is as accurate as the people, makes their errors, and draws what they draw."""
-        return gaps.conclusions(self.summary, self.left_out, self.study.people_name.lower())
+        return conclusions(self.summary, self.left_out, self.study.people_name.lower())
 
     @property
     def origin(self) -> dict[str, Any]:
-        """What every number here depends on besides the people's data."""
+        """What every number here depends on besides the people's data: the model, its weights and the seeds."""
         runs = self.study.runs.values()
-        made = {(each.answer.provenance.model, each.answer.provenance.weights_hash) for run in runs for each in run}
+        sources = [solution.answer.provenance for run in runs for solution in run]
+        models = sorted({(source.model, source.weights_hash) for source in sources})
         return {
-            "model_name": " ".join(sorted(name for name, _ in made)) or self.study.model_name,
-            "model_weights": " ".join(weights[:12] for _, weights in sorted(made)),
+            "model_name": " ".join(name for name, _ in models) or self.study.model_name,
+            "model_weights": " ".join(weights[:SHOWN_HASH_LENGTH] for _, weights in models),
             "seeds": " ".join(str(run[0].seed) for run in runs),
             "bootstrap_seed": str(self.seed),
         }
 
     def describe(self) -> dict[str, Any]:
-        """Plain values, as `compare --json` prints them."""
-        people, summary = self.study.people, self.summary
+        """The comparison as plain values, as `gensearch study compare --json` prints them."""
+        people = self.study.people
         return {
-            **dict.fromkeys(_ALWAYS),
-            **summary.value.to_dict(),
+            **dict.fromkeys(ALWAYS_DESCRIBED),
+            **self.summary.value.to_dict(),
             "participants": people.observer.nunique(),
             "stimuli": people.stimulus.nunique(),
             "trials": len(people),
             "model_runs": self.study.model.observer.nunique(),
             "simulated": self.study.simulated,
-            "intervals": {name: [row.low, row.high] for name, row in summary.iterrows()},
-            "seed_sd": summary.seed_sd.dropna().to_dict(),
+            "intervals": {key: [row.low, row.high] for key, row in self.summary.iterrows()},
+            "seed_sd": self.summary.seed_sd.dropna().to_dict(),
             **self.origin,
-            "conclusions": [each._asdict() for each in self.conclusions],
+            "conclusions": [conclusion._asdict() for conclusion in self.conclusions],
             "left_out": self.left_out,
             "exclusions": self.study.exclusions.to_dict("records"),
             "unmatched": self.study.unmatched.to_dict("records"),
@@ -78,20 +101,38 @@ class Comparison:
 
 
 def compare(study: Study, resamples: int = 1000, seed: int = 0) -> Comparison:
-    """`resamples` and `seed` are the bootstrap's."""
+    """Measure how far a model agrees with people.
+
+    Args:
+        study: The people's and the model's trials, as `load_study` gives them.
+        resamples: How often the bootstrap resamples the stimuli and the people, up to 20,000. With fewer than 20,
+            there are no intervals.
+        seed: Chooses the resamples.
+
+    Returns:
+        Every measure that the data supports, and the reason for each that it does not.
+
+    Raises:
+        InputError: If the study has no model, or `resamples` or `seed` is out of range.
+    """
     if not 0 <= resamples <= MAX_RESAMPLES:
         raise InputError(f"resamples: must be from 0 to {MAX_RESAMPLES:,}, got {resamples}")
     if study.model.empty:
         raise InputError("against: there is no model to compare with")
-    sample, findings = Sample(study, resamples, checked_seed(seed)), Findings()
+
+    findings = find_all(Sample(study, resamples, checked_seed(seed)))
+    if study.model.observer.nunique() == 1:
+        findings.left_out["Spread over the model's seeds"] = "there is one run; give --against one for each seed"
+    findings.tables["stimuli"] = by_stimulus(study.people, study.model, study.runs)
+    return Comparison(study, findings.summary(), findings.tables, findings.left_out, resamples, seed)
+
+
+def find_all(sample: Sample) -> Findings:
+    """Run every family of measures."""
+    findings = Findings()
     for title, family in FAMILIES.items():
         try:
             family(sample, findings)
         except Unsupported as reason:
             findings.left_out[title] = str(reason)
-    if study.model.observer.nunique() == 1:
-        findings.left_out["Spread over the model's seeds"] = "there is one run; give --against one for each seed"
-    listing, ious = by_stimulus(study.people, study.model), findings.tables.get("iou_by_stimulus")
-    findings.tables["stimuli"] = listing if ious is None else listing.merge(ious, "left", "stimulus")
-    summary = pd.DataFrame(findings.measures, columns=_COLUMNS).set_index("measure")
-    return Comparison(study, summary, findings.tables, findings.left_out, resamples, seed)
+    return findings

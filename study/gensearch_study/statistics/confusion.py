@@ -4,56 +4,91 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from gensearch_study.statistics.accuracy import scored
-from gensearch_study.statistics.bootstrap import Sample, pearson
+from gensearch_study.statistics import measures
+from gensearch_study.statistics.accuracy import right_and_wrong
+from gensearch_study.statistics.bootstrap import Sample, pearson, stimuli_with_values
 from gensearch_study.statistics.findings import NEEDS_TWO, Findings
+from gensearch_study.study import Study
 from gensearch_study.trials import NO_ANSWER, OTHER
+
+MOST_CLASSES_IN_FULL = 30  # with more, a matrix has only the classes that were shown or answered
+NO_CELL = -1
+TOO_FEW_CELLS = "fewer than three cells are in use, or their counts do not vary"
 
 
 def confusion(sample: Sample, findings: Findings) -> None:
-    scored(sample)
-    classes = list(sample.study.classes)
-    for side, table in (("people", sample.study.people), ("model", sample.study.model)):
-        counts = pd.crosstab(table.truth, table.answer).reindex(index=classes, columns=[*classes, OTHER, NO_ANSWER])
-        counts = counts.fillna(0).astype(int).rename_axis(index="(truth)", columns=None)
-        findings.tables[f"confusion_{side}"] = counts.reset_index()
+    """Find both sides' confusion matrices, and how they correlate."""
+    people_scores, _ = right_and_wrong(sample)
+    stimuli = stimuli_with_values(people_scores)
+    findings.tables |= _matrices(sample.study)
 
-    truths = class_numbers(sample.stimuli.truth.to_numpy(), classes)
-    answers = [class_numbers(grid, classes) for grid in (sample.people("answer"), sample.model("answer"))]
-    # A cell that nobody uses is 0 on both sides and would be dropped, so only the others are counted.
-    people, model, perfect = (
-        np.where((grid >= 0) & (truths >= 0), truths * len(classes) + grid, -1) for grid in (*answers, truths)
-    )
-    cells = np.setdiff1d(np.vstack([people, model, perfect]), [-1])
+    # Only the cells that someone used are counted. The others are empty on both sides, and so would be dropped.
+    people_cells = _cells_of(sample.people("answer"), sample)
+    model_cells = _cells_of(sample.model("answer"), sample)
+    perfect_cells = _cells_of(sample.stimuli.truth.to_numpy(), sample)
+    used_cells = np.setdiff1d(np.vstack([people_cells, model_cells, perfect_cells]), [NO_CELL])
+    true_class, answered_class = np.divmod(used_cells, len(sample.study.classes))
+    is_error = true_class != answered_class
 
-    def counted(row: np.ndarray) -> np.ndarray:
-        """(draws, cells)"""
-        used = np.flatnonzero(row >= 0)
-        marks = csr_array((np.ones(len(used)), (used, np.searchsorted(cells, row[used]))), (len(row), len(cells)))
+    def counts_of(cells: np.ndarray) -> np.ndarray:
+        """(draws, used cells): one observer's confusion counts."""
+        answered = np.flatnonzero(cells != NO_CELL)
+        columns = np.searchsorted(used_cells, cells[answered])
+        marks = csr_array((np.ones(len(answered)), (answered, columns)), (len(cells), len(used_cells)))
         return sample.stimulus_weights @ marks
 
-    weights = sample.person_weights.T[:, :, None]
-    pooled = np.zeros((weights.shape[1], len(cells)))
-    for weight, row in zip(weights, people, strict=True):
-        pooled += weight * counted(row)
-    runs, off = np.array([counted(row) for row in model]), cells // len(classes) != cells % len(classes)
-    few = "fewer than three cells are in use, or their counts do not vary"
-    findings.add("confusion_correlation", "Confusion correlation, model to people", _correlation(runs, pooled), few)
-    title = "Confusion correlation, control: a perfect classifier"
-    findings.add("confusion_correlation_perfect", title, _correlation(counted(perfect), pooled), few)
-    title = "Confusion correlation, control: errors only"
-    findings.add("confusion_correlation_off_diagonal", title, _correlation(runs[..., off], pooled[:, off]), few)
-    each = [
-        _correlation(own := counted(row), pooled - weight * own) for weight, row in zip(weights, people, strict=True)
-    ]
-    title, why = "Confusion correlation, person to others (ceiling)", NEEDS_TWO if len(people) < 2 else few
-    findings.add("human_confusion_correlation", title, sample.over_people(np.array(each)), why)
+    person_weights = sample.person_weights.T[:, :, None]  # (people, draws, 1)
+    pooled = np.zeros((1 + sample.resamples, len(used_cells)))
+    for weight, cells in zip(person_weights, people_cells, strict=True):
+        pooled += weight * counts_of(cells)
+    runs = np.array([counts_of(cells) for cells in model_cells])
+
+    findings.add(measures.CONFUSION, _correlation(runs, pooled), stimuli, TOO_FEW_CELLS)
+    findings.add(measures.CONFUSION_PERFECT, _correlation(counts_of(perfect_cells), pooled), stimuli, TOO_FEW_CELLS)
+    of_errors = _correlation(runs[..., is_error], pooled[:, is_error])
+    findings.add(measures.CONFUSION_OF_ERRORS, of_errors, stimuli, TOO_FEW_CELLS)
+
+    against_the_rest = []
+    for weight, cells in zip(person_weights, people_cells, strict=True):
+        own = counts_of(cells)
+        against_the_rest.append(_correlation(own, pooled - weight * own))
+    ceiling = sample.over_people(np.array(against_the_rest))
+    findings.add(measures.CONFUSION_CEILING, ceiling, stimuli, NEEDS_TWO if len(people_cells) < 2 else TOO_FEW_CELLS)
 
 
 def class_numbers(names: np.ndarray, classes: list[str]) -> np.ndarray:
-    """Each name's place among the classes, or -1."""
-    return pd.Index(classes, dtype=object).get_indexer(pd.Index(names.ravel(), dtype=object)).reshape(names.shape)
+    """Each name's place among the classes, or -1 if it is none of them."""
+    places = pd.Index(classes, dtype=object).get_indexer(pd.Index(names.ravel(), dtype=object))
+    return places.reshape(names.shape)
 
 
-def _correlation(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return pearson(a, b, (a > 0) | (b > 0))
+def _matrices(study: Study) -> dict[str, pd.DataFrame]:
+    """Both sides' counts, with the same rows of true classes and the same columns of answers."""
+    rows = list(study.classes)
+    columns = list(study.classes)
+    if len(study.classes) > MOST_CLASSES_IN_FULL:
+        shown = set(study.people.truth)
+        only_answered = {*study.people.answer, *study.model.answer} - shown
+        rows = [name for name in study.classes if name in shown]
+        # The shown classes come first, so that right answers still lie on the diagonal.
+        columns = rows + [name for name in study.classes if name in only_answered]
+
+    matrices = {}
+    for side, trials in (("people", study.people), ("model", study.model)):
+        counts = pd.crosstab(trials.truth, trials.answer).reindex(index=rows, columns=[*columns, OTHER, NO_ANSWER])
+        counts = counts.fillna(0).astype(int).rename_axis(index="(truth)", columns=None)
+        matrices[f"confusion_{side}"] = counts.reset_index()
+    return matrices
+
+
+def _cells_of(answers: np.ndarray, sample: Sample) -> np.ndarray:
+    """The cell that each answer falls in, numbered row by row. The last axis of `answers` is the stimuli."""
+    classes = list(sample.study.classes)
+    rows = class_numbers(sample.stimuli.truth.to_numpy(), classes)
+    columns = class_numbers(answers, classes)
+    return np.where((rows >= 0) & (columns >= 0), rows * len(classes) + columns, NO_CELL)
+
+
+def _correlation(counts: np.ndarray, other_counts: np.ndarray) -> np.ndarray:
+    is_used = (counts > 0) | (other_counts > 0)
+    return pearson(counts, other_counts, is_used)

@@ -1,35 +1,55 @@
-"""Signal detection: d', the criterion and the ROC curve. Counts may be arrays, one for each resample."""
+"""Signal detection: d', the criterion and the ROC curve. Counts may be arrays, with one for each resample."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import norm
 
+from gensearch_study.statistics.bootstrap import ratio
 
-def z(count: ArrayLike, trials: ArrayLike) -> np.ndarray:
-    """Of a rate, with half a trial added to each side so that 0% and 100% stay finite."""
-    return np.asarray(norm.ppf(np.add(count, 0.5) / np.add(trials, 1)))
+
+def z_of_rate(count: ArrayLike, trials: ArrayLike) -> np.ndarray:
+    """The z score of a rate, with half a trial added to each outcome so that 0% and 100% stay finite."""
+    rate = np.add(count, 0.5) / np.add(trials, 1)
+    return np.asarray(norm.ppf(rate))
 
 
 def yes_or_no(
     hits: ArrayLike, signals: ArrayLike, false_alarms: ArrayLike, noises: ArrayLike
 ) -> tuple[np.ndarray, np.ndarray]:
-    """d' and the criterion, which is below 0 for an observer who leans to yes."""
-    hit, false_alarm = z(hits, signals), z(false_alarms, noises)
-    return hit - false_alarm, -(hit + false_alarm) / 2
+    """d' and the criterion, which is below 0 for an observer who leans to yes.
+
+    Args:
+        hits: How often the observer said yes to a signal.
+        signals: How many trials had a signal.
+        false_alarms: How often the observer said yes to noise.
+        noises: How many trials had only noise.
+    """
+    z_hits = z_of_rate(hits, signals)
+    z_false_alarms = z_of_rate(false_alarms, noises)
+    d_prime = z_hits - z_false_alarms
+    criterion = -(z_hits + z_false_alarms) / 2
+    return d_prime, criterion
 
 
 def two_alternatives(correct: ArrayLike, trials: ArrayLike) -> np.ndarray:
     """d' when each trial shows both a signal and a noise."""
-    return np.sqrt(2) * z(correct, trials)
+    return np.sqrt(2) * z_of_rate(correct, trials)
 
 
 def roc(ratings: np.ndarray, is_signal: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The rates of false alarms and of hits, each (draws, thresholds), from (draws, trials) weights."""
-    order = np.argsort(-ratings, kind="stable")
-    last_of_a_rating = np.append(np.diff(ratings[order]) != 0, True)
+    """The ROC curve: the rates of false alarms and of hits, each as (draws, thresholds).
 
-    def rates(kind: np.ndarray) -> np.ndarray:
-        counts = np.pad((weights * kind)[:, order].cumsum(axis=1)[:, last_of_a_rating], ((0, 0), (1, 0)))
-        return np.asarray(counts / np.where(counts[:, -1:] > 0, counts[:, -1:], np.nan))
+    Args:
+        ratings: (trials,), higher where the observer was surer of a signal.
+        is_signal: bool (trials,).
+        weights: (draws, trials): how often each draw contains each trial.
+    """
+    order = np.argsort(-ratings, kind="stable")
+    is_last_of_its_rating = np.append(np.diff(ratings[order]) != 0, True)
+
+    def rates(is_counted: np.ndarray) -> np.ndarray:
+        running_counts = (weights * is_counted)[:, order].cumsum(axis=1)
+        counts = np.pad(running_counts[:, is_last_of_its_rating], ((0, 0), (1, 0)))  # the curve starts at 0
+        return ratio(counts, counts[:, -1:])
 
     return rates(~is_signal), rates(is_signal)

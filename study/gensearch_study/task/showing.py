@@ -10,10 +10,13 @@ from gensearch_study.stimuli import Stimuli
 
 
 def shown(stimuli: Stimuli, name: str) -> dict[str, Any]:
-    if (picture := stimuli.pictures.get(name)) is not None:
-        address = f"data:image/png;base64,{base64.b64encode(as_png(Image.fromarray(picture))).decode()}"
-        return {"dots": [], "picture": address, "smooth": picture.ndim == 3}
-    item = stimuli.constellations[name]
-    if fine := item.fine:
+    """Return the JSON fields from which the page paints a stimulus: its dots, or a picture in their place."""
+    if name in stimuli.pictures:
+        picture = stimuli.pictures[name]
+        encoded = base64.b64encode(as_png(Image.fromarray(picture))).decode()
+        is_photograph = picture.ndim == 3
+        return {"dots": [], "picture": f"data:image/png;base64,{encoded}", "smooth": is_photograph}
+    constellation = stimuli.constellations[name]
+    if fine := constellation.fine:
         return {"dots": sorted(fine.places.round(3).tolist()), "dot_scale": 1 / fine.scale}
-    return {"dots": sorted(item.dots.tolist())}
+    return {"dots": sorted(constellation.dots.tolist())}

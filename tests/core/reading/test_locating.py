@@ -12,8 +12,6 @@ from gensearch_core.reading import parse_crop, read, read_all
 from gensearch_core.reading.dots import constellation_in
 from tests.core.stimuli import assert_within_a_pixel
 
-pytestmark = pytest.mark.usefixtures("either_install")
-
 CASES = Path(__file__).with_name("cases")
 SEVEN, FOUR = (read(CASES / "stimuli" / f"mnist_level11_{row}.png") for row in (0, 1))
 

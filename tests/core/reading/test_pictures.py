@@ -3,7 +3,7 @@ import itertools
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from PIL import Image
 
@@ -13,8 +13,6 @@ from gensearch_core.reading import read
 from gensearch_core.reading.blobs import blob_centres
 from gensearch_core.reading.dots import constellation_in
 from tests.core.stimuli import assert_within_a_pixel, made
-
-pytestmark = pytest.mark.usefixtures("either_install")
 
 TOUCHING = [(20, 150), (23, 150), (40, 150), (42, 151), (0, 70), (159, 159)]
 DOTS = np.array(sorted({*map(tuple, made().dots.tolist()), *TOUCHING}, key=lambda dot: dot[::-1]))
@@ -121,11 +119,12 @@ def test_two_crosses_are_told_apart_however_close(offset):
 
 
 @given(st.integers(0, 10_000), st.sampled_from([0.002, 0.01, 0.03]))
-def test_the_dots_found_draw_the_same_picture_and_are_no_more_than_were_drawn(seed, noise):
+@example(248, 0.03)
+def test_the_dots_found_draw_the_same_picture_and_are_about_as_many_as_were_drawn(seed, noise):
     dots = made(seed, noise).dots
     found = dots_in(render(dots))
     assert np.array_equal(render(found), render(dots))
-    assert 0.99 * len(dots) - 1 <= len(found) <= len(dots)
+    assert 0.99 * len(dots) - 1 <= len(found) <= len(dots) + 1  # In a tight cluster, other crosses can draw the same.
 
 
 def test_the_general_reader_agrees_with_the_exact_one():

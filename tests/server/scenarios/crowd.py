@@ -1,5 +1,6 @@
 """Many clients at once, each on its own connection, and none of them retrying."""
 
+import secrets
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -14,18 +15,19 @@ from tests.server.scenarios.searches import TINY, Finding, fingerprint, ring
 
 def run(server: RunningServer, clients: int = 64, rounds: int = 9) -> Iterator[Finding]:
     """A client takes turns at a single request, a set and a job."""
-    items, together = list(map(ring, range(3))), Barrier(clients)
+    items = list(map(ring, range(3)))
+    together = Barrier(clients)
     with Client(server.address) as client:
-        expected = [fingerprint(client.solve(item, **TINY)) for item in items]
+        expected = [fingerprint(client.solve(item, "mnist", **TINY)) for item in items]
 
     def outcome(client: Client, turn: int) -> str:
         try:
             if turn % 3 == 0:
-                found = [fingerprint(client.solve(item, **TINY)) for item in items]
+                found = [fingerprint(client.solve(item, "mnist", **TINY)) for item in items]
             elif turn % 3 == 1:
-                found = list(map(fingerprint, client.solve_set(items, **TINY)))
+                found = list(map(fingerprint, client.solve_set(items, "mnist", **TINY)))
             else:
-                job = client.jobs.submit(items, **TINY)
+                job = client.jobs.submit(items, "mnist", key=secrets.token_hex(), **TINY)
                 found = list(map(fingerprint, client.jobs.fetch(job.id, wait=True)))
                 client.jobs.delete(job.id)
         except BusyError:

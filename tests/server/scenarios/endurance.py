@@ -1,5 +1,6 @@
 """Very many small searches as jobs, while workers and the server are killed at random: same results, flat memory."""
 
+import math
 import random
 import time
 from collections import defaultdict
@@ -50,25 +51,27 @@ class Growth(NamedTuple):
         )
 
 
-class Lives:
-    """The memory of each server and each worker, against the searches done so far."""
+class MemoryLog:
+    """The memory of each server, each worker and each of a worker's children, against the searches done so far."""
 
     def __init__(self, server: RunningServer) -> None:
         self._server = server
         self._samples: dict[str, dict[psutil.Process, list[Sample]]] = {
-            role: defaultdict(list) for role in ("server", "worker")
+            role: defaultdict(list) for role in ("server", "worker", "engine")
         }
         self.find_processes()
 
     def find_processes(self) -> None:
-        self._alive = {"server": [self._server.process], "worker": self._server.workers()}
+        server = self._server
+        self._alive = {"server": [server.process], "worker": server.workers(), "engine": server.engines()}
 
     def sample(self, done: int) -> None:
         for role, processes in self._alive.items():
+            share = done if role == "server" else done / len(self._alive["worker"])
             for process in processes:
                 with suppress(psutil.NoSuchProcess):
                     memory = process.memory_info()  # libraries and Ray's object store are shared, and bounded
-                    self._samples[role][process].append(Sample(done / len(processes), memory.rss - memory.shared))
+                    self._samples[role][process].append(Sample(share, memory.rss - memory.shared))
 
     def findings(self, result_bytes: float) -> Iterator[Finding]:
         """A life counts only if it was long enough that keeping every result would have broken its limit."""
@@ -85,7 +88,8 @@ class Lives:
 
 
 def growth_of(life: list[Sample]) -> Growth | None:
-    born, quarter = life[0].searches, (life[-1].searches - life[0].searches) / 4
+    born = life[0].searches
+    quarter = (life[-1].searches - born) / 4
     early = [sample for sample in life if born + quarter <= sample.searches < born + 2 * quarter]
     late = [sample for sample in life if born + 3 * quarter <= sample.searches]
     return Growth(_middle(early), _middle(late)) if early else None
@@ -103,25 +107,32 @@ def run(
     seed: int = 0,
     say: Callable[[str], None] = print,
 ) -> Iterator[Finding]:
-    chance, began = random.Random(seed), time.monotonic()
+    chance = random.Random(seed)
+    began = time.monotonic()
     victims = ["a worker"] * worker_kills + ["the server"] * server_kills
     kills = sorted((chance.randrange(int(_LAST_KILL * searches) + 1), victim) for victim in victims)
-    items = list(map(ring, range(min(DISTINCT, -(-searches // 3)))))
+    items = list(map(ring, range(min(DISTINCT, math.ceil(searches / 3)))))
     with Client(server.address, patience=600) as client:
         calm, result_bytes = _calm_run(client, items)
         say(f"A calm run has solved {len(items):,} distinct searches. Each job repeats them in a new order.")
-        lives, killed, fetched, same = Lives(server), [], 0, 0
+        memory = MemoryLog(server)
+        killed = []
+        fetched = 0
+        same = 0
         for before in range(0, searches, len(items)):
             chosen = chance.sample(items, min(len(items), searches - before))
-            job = client.jobs.submit(chosen, **SMALLEST)
+            job = client.jobs.submit(chosen, "mnist", **SMALLEST)
             for update in client.jobs.watch(job.id):
                 done = before + update.done
-                lives.sample(done)
+                memory.sample(done)
                 while kills and kills[0][0] <= done and server.metric("gensearch_job_searches_left"):
                     killed.append(kills.pop(0)[1])
                     say(f"Killing {killed[-1]} after {done:,} searches")
-                    server.kill_a_worker(chance) if killed[-1] == "a worker" else server.kill_and_restart()
-                    lives.find_processes()
+                    if killed[-1] == "a worker":
+                        server.kill_a_worker(chance)
+                    else:
+                        server.kill_and_restart()
+                    memory.find_processes()
             results = list(map(fingerprint, client.jobs.fetch(job.id)))
             fetched += len(results)
             same += sum(result == calm[item.name] for result, item in zip(results, chosen, strict=False))
@@ -136,12 +147,12 @@ def run(
         same == fetched == searches,
         f"{same:,} of {fetched:,} results are identical to a calm run of the {len(items):,} distinct searches",
     )
-    yield from lives.findings(result_bytes)
+    yield from memory.findings(result_bytes)
 
 
 def _calm_run(client: Client, items: list[Any]) -> tuple[dict[str, str], float]:
     """Each result's fingerprint by its name, and the mean size of a result."""
-    job = client.jobs.submit(items, **SMALLEST)
+    job = client.jobs.submit(items, "mnist", **SMALLEST)
     results: list[Any] = list(client.jobs.fetch(job.id, wait=True))
     client.jobs.delete(job.id)
     fingerprints = {result.name: fingerprint(result) for result in results}

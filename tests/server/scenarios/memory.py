@@ -13,11 +13,13 @@ from gensearch_proto.packed import encode_solution
 from tests.server.process import RunningServer
 from tests.server.scenarios.searches import TINY, Finding, ring
 
-FRONT_END, WHOLE = "front end", "with Ray and the workers"
+FRONT_END = "front end"
+WHOLE = "with Ray and the workers"
 
 
 def run(server: RunningServer, searches: int = 1_000, **settings: Any) -> Iterator[Finding]:
-    (_, small), (held, large) = (_peaks(server, count, TINY | settings) for count in (searches, 10 * searches))
+    _, small = _peaks(server, searches, TINY | settings)
+    held, large = _peaks(server, 10 * searches, TINY | settings)
     for part, limit in ((FRONT_END, held / 2), (WHOLE, held)):  # a worker holds a result in more bytes than a message
         sizes = f"{small[part] / 2**20:,.0f} MiB at {searches:,}, {large[part] / 2**20:,.0f} MiB at {10 * searches:,}"
         yield Finding(large[part] - small[part] <= limit, f"{part}: {sizes}; it may grow by {limit / 2**20:,.0f} MiB")
@@ -28,19 +30,22 @@ def _peaks(server: RunningServer, searches: int, settings: dict[str, Any]) -> tu
 
     def work() -> int:
         with Client(server.address) as client:
-            job = client.jobs.submit(map(ring, range(searches)), **settings)
+            job = client.jobs.submit(map(ring, range(searches)), "mnist", **settings)
             sizes = {each.name: encode_solution(each).ByteSize() for each in client.jobs.fetch(job.id, wait=True)}
             if len(sizes) != searches:
                 raise RuntimeError("results were lost or doubled")
             client.jobs.delete(job.id)
         return sum(sizes.values())
 
-    family, own, whole = server.family(), 0, 0
+    family = server.family()
+    own = 0
+    whole = 0
     with ThreadPoolExecutor(1) as thread:
         job = thread.submit(work)
         while not job.done():
             now = _resident(server.process)
-            own, whole = max(own, now), max(whole, now + sum(map(_resident, family)))
+            own = max(own, now)
+            whole = max(whole, now + sum(map(_resident, family)))
             time.sleep(0.1)
     return job.result(), {FRONT_END: own, WHOLE: whole}
 

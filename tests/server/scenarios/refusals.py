@@ -24,7 +24,8 @@ _EMPTY_ENTRIES = b"\x12\x00" * (MAX_REQUEST_BYTES // 2 - 100)  # field 2, two mi
 
 
 def run(server: RunningServer, seconds: float = 1, clock: Callable[[], float] = time.perf_counter) -> Iterator[Finding]:
-    times, unclean = {}, []
+    times = {}
+    unclean = []
     with _capped(server.process), grpc.insecure_channel(server.address, CLIENT_OPTIONS) as channel:
         for name, (method, *messages) in _requests().items():
             began = clock()
@@ -33,7 +34,7 @@ def run(server: RunningServer, seconds: float = 1, clock: Callable[[], float] = 
                 unclean.append(f"{name}: {call.code().name}")
             times[name] = clock() - began
         with Client(server.address) as client:
-            client.solve(ring(), **TINY)
+            client.solve(ring(), "mnist", **TINY)
     slowest = max(times, key=times.__getitem__)
     yield Finding(
         not unclean and times[slowest] < seconds,

@@ -21,7 +21,7 @@ LONG = {
     "pygad": {"method": "pygad", "population": 5_000},
     "a population of 20,000": {"population": 20_000, "generator": "plain", "classes": "3,8"},
 }
-LIMIT = 3
+LIMIT = 3  # seconds
 
 
 def run(server: RunningServer) -> Iterator[Finding]:
@@ -57,18 +57,13 @@ def interrupted(items: int, flags: str, presses: int = 1) -> tuple[float, int, s
 
 
 def _cancelled(server: RunningServer, settings: dict) -> float:
-    def is_idle() -> bool:
-        before = sum(sum(worker.cpu_times()[:2]) for worker in workers)
-        time.sleep(0.2)
-        return sum(sum(worker.cpu_times()[:2]) for worker in workers) - before < 0.025
-
-    workers = server.workers()
+    """The seconds from deleting a job until no worker is busy."""
     with Client(server.address) as client:
-        job = client.jobs.submit([ring()], generations=1, warm_start=0, **settings)
+        job = client.jobs.submit([ring()], "mnist", generations=1, warm_start=0, **settings)
         time.sleep(3)
         if client.jobs.get(job.id).has_ended:
             raise GenSearchError("the search ended before it could be cancelled")
         began = time.monotonic()
         client.jobs.delete(job.id)
-    eventually(is_idle, pause=0)
+    eventually(lambda: server.cores_searching(seconds=0.2) < 0.04, pause=0)
     return time.monotonic() - began

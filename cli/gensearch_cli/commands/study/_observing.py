@@ -19,10 +19,11 @@ if TYPE_CHECKING:
     from gensearch_study.experiments.design import Basis, Choice, Experiment
     from gensearch_study.observers import Observer
 
-    Wanted = Observer | Callable[[], Observer]  # a network is trained only once all else has been checked
+    # An observer, or a function that makes one. Networks come as functions, so that they train only after all checks.
+    Wanted = Observer | Callable[[], Observer]
 
 REPORT = "report.html"
-MADE_FOR_TRAINING = 1_000  # objects, by an experiment that makes its own
+TRAINING_OBJECTS = 1_000  # of an experiment that makes its own objects
 
 
 def add_output_flags(parser: argparse.ArgumentParser) -> None:
@@ -73,12 +74,14 @@ def add_baseline_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def basis_from(args: argparse.Namespace) -> "Basis":
+    """What the flags keep the same in every condition."""
     from gensearch_study.experiments.design import Basis
 
     return Basis(args.level, args.noise, args.line_width)
 
 
 def choice_from(args: argparse.Namespace, split: str, count: int) -> "Choice":
+    """Which objects the flags ask for, from the "train" or the "test" split."""
     from gensearch_study.experiments.design import Choice
     from gensearch_study.experiments.running import MAX_COUNT
 
@@ -86,6 +89,7 @@ def choice_from(args: argparse.Namespace, split: str, count: int) -> "Choice":
 
 
 def model_from(args: argparse.Namespace) -> str:
+    """The model that --model names, or else the shipped model of the data set."""
     from gensearch_models.datasets import PUBLIC_SETS
 
     if not args.model and args.dataset not in PUBLIC_SETS:
@@ -94,6 +98,7 @@ def model_from(args: argparse.Namespace) -> str:
 
 
 def people_from(args: argparse.Namespace) -> "list[Observer]":
+    """The participants of --people as one observer, or none."""
     from gensearch_study.observers import People
 
     if args.settings and not args.people:
@@ -104,7 +109,11 @@ def people_from(args: argparse.Namespace) -> "list[Observer]":
 def observers_from(
     args: argparse.Namespace, word: str, experiment: "Experiment", classes: tuple[str, ...]
 ) -> "dict[object, Wanted]":
-    """For any word but gensearch. Two words for one network, as resnet and resnet@each may be, give the same key."""
+    """The observers that one word of --observers names, for any word but gensearch.
+
+    Two words can name the same network, as resnet and resnet@each do. It then has the same key both times, so that
+    merging the results leaves one of it.
+    """
     from gensearch_study.baselines import PlainClassifier, ZeroShot
     from gensearch_study.observers import Function
 
@@ -114,7 +123,8 @@ def observers_from(
     if kind in ("resnet", "pix2pix"):
         return _networks(args, kind, trained_on, experiment)
     if word.lower() == "clip":
-        given = {name: value for name in ("checkpoint", "prompt") if (value := getattr(args, name))}
+        options = {"checkpoint": args.checkpoint, "prompt": args.prompt}
+        given = {name: value for name, value in options.items() if value}
         return {kind: ZeroShot(classes, device=args.device, **given)}
     if word.lower() == "classifier":
         return {kind: PlainClassifier(model_from(args))}
@@ -124,17 +134,20 @@ def observers_from(
 
 
 def ready(wanted: "Wanted") -> "Observer":
+    """The observer itself, which for a network means training it now if it is not yet kept."""
     return wanted() if callable(wanted) else wanted
 
 
 def run_experiment(
     args: argparse.Namespace, experiment: "Experiment", data: "Dataset", wanted: "Collection[Wanted]"
 ) -> None:
+    """Make the stimuli in --out, show them to the observers, write the report, and print the scores."""
     from gensearch_cli.progress import ProgressBar
     from gensearch_study.experiments.running import check_observers, prepared
     from gensearch_study.report.experiments import write_experiment_report
 
-    check_observers([each for each in wanted if not callable(each)], data.class_names)  # before --out is claimed
+    # This is checked before --out is claimed, so that a mistake leaves the folder free.
+    check_observers([each for each in wanted if not callable(each)], data.class_names)
     with prepared(experiment, data, args.out, args.count, args.seed, basis_from(args)) as study:
         observers = list(map(ready, wanted))
         with ProgressBar("Conditions", len(observers) * len(study.sets)) as bar:
@@ -144,6 +157,7 @@ def run_experiment(
 
 
 def print_scores(args: argparse.Namespace, scores: "pd.DataFrame", observers: "Sequence[Observer]") -> None:
+    """Say who the observers were, and print their scores as a table or as JSON."""
     from gensearch_study.observers import People
     from gensearch_study.report.experiments import score_table
     from gensearch_study.task.starter import TASK_FILE
@@ -156,7 +170,8 @@ def print_scores(args: argparse.Namespace, scores: "pd.DataFrame", observers: "S
         for row in scores.to_dict("records"):
             print_json(row)
     elif len(scores):
-        print(*map(printable, score_table(scores).to_string(index=False).splitlines()), sep="\n")
+        for line in score_table(scores).to_string(index=False).splitlines():
+            print(printable(line))
     say(f"The report is {args.out / REPORT}. For people: gensearch study task {args.out / TASK_FILE}")
 
 
@@ -168,21 +183,30 @@ def _networks(args: argparse.Namespace, kind: str, trained_on: str, experiment: 
 
     if kind == "pix2pix" and experiment.objects is not labelled_images:
         raise InputError(f"--observers: pix2pix learns from a data set's outlines, and {experiment.name} has none")
-    usual = (kind == "resnet" and experiment.lesson) or ordinary(args.level)
-    lessons = experiment.lessons(trained_on) if trained_on else [usual]
-    options = {"device": args.device, "progress": ProgressBar} | ({"folder": args.networks} if args.networks else {})
-    data = experiment.objects(choice_from(args, "train", MADE_FOR_TRAINING))
+    if trained_on:
+        lessons = experiment.lessons(trained_on)
+    elif kind == "resnet" and experiment.lesson:
+        lessons = [experiment.lesson]
+    else:
+        lessons = [ordinary(args.level)]
+
+    options = {"device": args.device, "progress": ProgressBar}
+    if args.networks:
+        options["folder"] = args.networks
+    data = experiment.objects(choice_from(args, "train", TRAINING_OBJECTS))
     store = NetworkStore(data, basis_from(args), args.size, args.steps, **options)
-    return {(kind, lesson): partial(ResNet if kind == "resnet" else Pix2pix, store, lesson) for lesson in lessons}
+    network = ResNet if kind == "resnet" else Pix2pix
+    return {(kind, lesson): partial(network, store, lesson) for lesson in lessons}
 
 
 def _imported(word: str) -> "Callable[..., Any]":
+    """The user's function that MODULE:FUNCTION names."""
     from gensearch_core.own_code import described_failure
 
     try:
         function = pkgutil.resolve_name(word.replace(".py:", ":"))
     except Exception as error:  # importing runs the user's code
-        hint = "; is its folder on PYTHONPATH?" * isinstance(error, ModuleNotFoundError)
+        hint = "; is its folder on PYTHONPATH?" if isinstance(error, ModuleNotFoundError) else ""
         raise InputError(f"--observers: {word}: {described_failure(error)}{hint}") from None
     if not callable(function):
         raise InputError(f"--observers: {word} is not a function")

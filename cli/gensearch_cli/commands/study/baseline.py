@@ -2,11 +2,15 @@
 
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gensearch_cli.commands.study import _observing
 from gensearch_cli.output import print_json, printable, say
 from gensearch_cli.search_flags import add_device_flag
 from gensearch_core.errors import InputError
+
+if TYPE_CHECKING:
+    from gensearch_study.experiments.design import Experiment
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,26 +27,35 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from gensearch_core.sets import check_unused
     from gensearch_models.datasets import load_dataset
-    from gensearch_study.baselines.answering import TABLE, write_answers
     from gensearch_study.experiments.manipulations import experiment_named
-    from gensearch_study.observers.observer import DETECTION_CLASSES, Model
-    from gensearch_study.stimuli import read_stimuli
 
-    spacing, data = experiment_named("spacing", args.values), load_dataset(args.dataset, "test", args.data)
-    if not args.stimuli:
+    spacing = experiment_named("spacing", args.values)
+    data = load_dataset(args.dataset, "test", args.data)
+    if args.stimuli:
+        _answer_own_stimuli(args, spacing, data.class_names)
+    else:
         word = "resnet@each" if args.kind == "resnet" else args.kind
         wanted = _observing.observers_from(args, word, spacing, data.class_names)
         _observing.run_experiment(args, spacing, data, wanted.values())
-        return 0
+    return 0
+
+
+def _answer_own_stimuli(args: argparse.Namespace, spacing: "Experiment", classes: tuple[str, ...]) -> None:
+    from gensearch_core.sets import check_unused
+    from gensearch_study.baselines.answering import TABLE, write_answers
+    from gensearch_study.observers.observer import DETECTION_CLASSES, Model
+    from gensearch_study.stimuli import read_stimuli
+
     check_unused(args.out)
     stimuli = read_stimuli(args.stimuli)
-    stimuli.class_names = stimuli.class_names or data.class_names
-    if stimuli.class_names not in (data.class_names, DETECTION_CLASSES):
+    stimuli.class_names = stimuli.class_names or classes
+    if stimuli.class_names not in (classes, DETECTION_CLASSES):
         raise InputError(f"--dataset: the stimuli have other classes than {args.dataset}; name theirs")
-    (model,) = map(_observing.ready, _observing.observers_from(args, args.kind, spacing, data.class_names).values())
+    (wanted,) = _observing.observers_from(args, args.kind, spacing, classes).values()
+    model = _observing.ready(wanted)
     assert isinstance(model, Model)
+
     correct = write_answers(model, stimuli, args.out).correct
     say(f"{model.name}: {model.details}")
     if args.json:
@@ -50,4 +63,3 @@ def run(args: argparse.Namespace) -> int:
     else:
         right = f"; {correct.sum():,.0f} of {correct.count():,} are right" if correct.count() else ""
         print(printable(f"Wrote {len(correct):,} answers to {args.out / TABLE}{right}"))
-    return 0

@@ -25,7 +25,7 @@ def run(args: argparse.Namespace) -> int:
         from gensearch_study.report.page import write_report
         from gensearch_study.report.writing import check_destination
 
-        check_destination(args.report)
+        check_destination(args.report)  # a bad name fails now, and not after the analysis
     study = load_study(args.humans, args.against, stimuli=args.stimuli, settings=args.settings, synonyms=args.synonyms)
     say_unmatched(study)
     comparison = compare(study, args.resamples, args.seed)

@@ -31,14 +31,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    spec, seed = spec_from(args), checked_seed(args.seed)
+    # The flags are checked before the slow imports.
+    spec = spec_from(args)
+    seed = checked_seed(args.seed)
 
     from gensearch import Solver
     from gensearch_core.solution import OPEN
     from gensearch_study.experiments.manipulations import experiment_named
     from gensearch_study.observers import Search
 
-    experiment, people = experiment_named(args.name, args.values), _observing.people_from(args)
+    experiment = experiment_named(args.name, args.values)
+    people = _observing.people_from(args)
     data = experiment.objects(_observing.choice_from(args, "test", args.count))
     wanted: dict[object, _observing.Wanted] = {}
     with ExitStack() as stack:
@@ -46,10 +49,10 @@ def run(args: argparse.Namespace) -> int:
             if word.lower() == "gensearch":
                 solver = stack.enter_context(connect(args) if args.server else Solver(args.device))
                 model = args.model or experiment.model or _observing.model_from(args)
-                names = {"names": data.class_names} if model == OPEN else {}
-                wanted["gensearch"] = Search(
-                    solver, model, preset=experiment.adapted(spec).with_settings(**names), seed=seed
-                )
+                search = experiment.adapted(spec)
+                if model == OPEN:
+                    search = search.with_settings(names=data.class_names)  # it chooses as every other observer does
+                wanted["gensearch"] = Search(solver, model, preset=search, seed=seed)
             else:
                 wanted |= _observing.observers_from(args, word, experiment, data.class_names)
         _observing.run_experiment(args, experiment, data, [*wanted.values(), *people])

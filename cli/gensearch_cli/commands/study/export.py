@@ -19,7 +19,6 @@ def run(args: argparse.Namespace) -> int:
 
     stimuli = read_stimuli(args.stimuli)
     export_stimuli(stimuli, args.out, args.size)
-    print(
-        printable(f"Wrote {len(stimuli.constellations):,} pictures, conditions.csv and conditions.json to {args.out}")
-    )
+    count = len(stimuli.constellations)
+    print(printable(f"Wrote {count:,} pictures, conditions.csv and conditions.json to {args.out}"))
     return 0

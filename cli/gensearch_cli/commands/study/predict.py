@@ -23,7 +23,8 @@ def run(args: argparse.Namespace) -> int:
     from gensearch_study.experiments.prediction import prepared_prediction
     from gensearch_study.report.experiments import write_prediction_report
 
-    people, solutions = _observing.people_from(args), list(load_results(args.results).solutions())
+    people = _observing.people_from(args)
+    solutions = list(load_results(args.results).solutions())
     with prepared_prediction(args.task, solutions, args.out, args.hint, args.count, args.seed) as prediction:
         observers = [prediction.reference, *people]
         trials = {observer: observer.observe(prediction.stimuli) for observer in observers}

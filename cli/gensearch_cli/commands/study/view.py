@@ -1,4 +1,4 @@
-"""Write a page that plays the generations of a results folder."""
+"""Write a page with a results folder's accuracy and verdicts, which plays each search."""
 
 import argparse
 from pathlib import Path

@@ -1,53 +1,90 @@
-// Calls to the server. Every failure becomes an Error whose message a person can act on.
-const MOST_BYTES = 4 * 2 ** 20;
-const UNREACHABLE = "The server cannot be reached. Check that it is still running, and try again.";
-const IN_PLAIN_WORDS = [
-  [/^stimulus\.picture: /, "This file "],
-  [/^stimulus\.dots: /, "This picture "],
-  [/^reference\.picture: /, "The drawing "],
-  [/^request: /, "The request "],
-  [/^token: .*/, "That is not this server's token"],
-];
-export const access = { token: "" };
+// Calls to the server.
 
-function failure({ error, code }) {
-  const words = IN_PLAIN_WORDS.reduce((text, [field, plain]) => text.replace(field, plain), error);
-  return Object.assign(new Error(`${words[0].toUpperCase()}${words.slice(1)}.`), { code });
+const MAX_FILE_BYTES = 4 * 2 ** 20;
+let token = "";
+
+/** A call that failed. `code` is the server's, such as "INVALID_ARGUMENT". */
+export class CallError extends Error {
+  constructor(message, code) {
+    super(message);
+    this.code = code;
+  }
 }
 
-async function send(path, body, signal) {
-  const headers = access.token ? { Authorization: `Bearer ${access.token}` } : {};
-  const options = body && { method: "POST", body: JSON.stringify(body) };
-  const reply = await fetch(path, { ...options, headers, signal }).catch(() => { throw new Error(UNREACHABLE); });
-  if (!reply.ok) throw failure(await reply.json().catch(() => ({ error: `the server answered with status ${reply.status}` })));
-  return reply;
+/** Send this token with every later call. */
+export function setToken(newToken) {
+  token = newToken;
 }
 
-export const call = async (path, body, signal) => (await send(path, body, signal)).json();
+export function hasToken() {
+  return token !== "";
+}
 
-// Each server-sent event as [name, content]. EventSource cannot send a body or a token.
+/** POST `body` as JSON, or without one GET, and give the parsed reply. `signal` can abort the call. */
+export async function call(path, body, signal) {
+  const reply = await send(path, body, signal);
+  return reply.json();
+}
+
+/**
+ * POST `body`, and yield each server-sent event as {name, content}. The browser's EventSource cannot send a body.
+ * The caller must leave at the last event that it expects, since the end of the stream counts as a failure.
+ */
 export async function* events(path, body, signal) {
-  const reader = (await send(path, body, signal)).body.pipeThrough(new TextDecoderStream()).getReader();
-  for (let rest = ""; ; ) {
-    const { value, done } = await reader.read().catch(() => ({ done: true }));
-    if (done) throw new Error(UNREACHABLE); // a caller leaves at the last event
-    const blocks = (rest + value).split("\n\n");
-    rest = blocks.pop();
+  const reply = await send(path, body, signal);
+  const reader = reply.body.pipeThrough(new TextDecoderStream()).getReader();
+  let unfinished = "";
+  while (true) {
+    const chunk = await reader.read().catch(() => ({ done: true }));
+    if (chunk.done) throw unreachable();
+    const blocks = (unfinished + chunk.value).split("\n\n");
+    unfinished = blocks.pop();
     for (const block of blocks) {
       const [, name, data] = block.match(/^event: (.*)\ndata: (.*)$/);
-      if (name === "error") throw failure(JSON.parse(data));
-      yield [name, JSON.parse(data)];
+      const content = JSON.parse(data);
+      if (name === "error") throw new CallError(content.error, content.code);
+      yield { name, content };
     }
   }
 }
 
-export function base64Of(file) {
-  if (!file.size) throw new Error("This file is empty.");
-  if (file.size > MOST_BYTES) throw new Error("This file is larger than 4 MiB. Save it smaller, or as a PNG.");
+/** A file's bytes in base64, as a request holds a picture. It is refused in the server's form, field first. */
+export async function pictureOf(file) {
+  if (file.size === 0) throw badPicture("is empty");
+  if (file.size > MAX_FILE_BYTES) throw badPicture("is larger than 4 MiB; save it smaller, or as a PNG");
   return new Promise((resolve, reject) => {
     const reader = new FileReader();
     reader.onload = () => resolve(reader.result.split(",").at(-1));
-    reader.onerror = () => reject(new Error("This file cannot be read."));
+    reader.onerror = () => reject(badPicture("cannot be read"));
     reader.readAsDataURL(file);
   });
+}
+
+export function badPicture(cause) {
+  return new CallError(`picture: ${cause}`, "INVALID_ARGUMENT");
+}
+
+async function send(path, body, signal) {
+  const options = { signal, headers: {} };
+  if (token) options.headers.Authorization = `Bearer ${token}`;
+  if (body) {
+    options.method = "POST";
+    options.body = JSON.stringify(body);
+  }
+
+  let reply;
+  try {
+    reply = await fetch(path, options);
+  } catch {
+    throw unreachable();
+  }
+  if (reply.ok) return reply;
+
+  // A proxy's refusal is not JSON.
+  const refusal = await reply.json().catch(() => ({ error: `the server answered with status ${reply.status}` }));
+  throw new CallError(refusal.error, refusal.code);
+}
+
+function unreachable() {
+  return new CallError("the server cannot be reached; check that it is still running", "UNAVAILABLE");
 }

@@ -1,137 +1,170 @@
-// From a picture or an example to a search that plays as it arrives.
-import { access, base64Of, call, events } from "./api.js";
-import { draw, outlineOf } from "./sky.js";
-import { element, make, showStep } from "./view.js";
+// The page's program: what each control does. It starts at the bottom of this file.
+import { badPicture, call, hasToken, pictureOf, setToken } from "./api.js";
+import { chosenSettings, explainSettings, offerExamples, offerSettings } from "./choices.js";
+import { element, setText } from "./dom.js";
+import { Player } from "./player.js";
+import { savePicture, saveResult } from "./saving.js";
+import { Search } from "./search.js";
+import { explainError } from "./wording.js";
 
-const STEP_MILLISECONDS = matchMedia("(prefers-reduced-motion)").matches ? 0 : 160; // a search is too fast to watch
-const KINDS = { mnist: "a digit", fashion: "clothes", open: "any object", auto: "whatever fits" };
-let run = null, place = 0, isPlaying = false, stopping = new AbortController();
+const player = new Player();
+let latestSearch = null; // the last one that was started, which a change of settings repeats
+let lastSolved = null; // it comes back if a later search fails
+let upload = new AbortController(); // of the file that the server is reading
 
-// Whatever goes wrong in `action` is said on the page.
-const guarded = (action) => async (...given) => {
-  element("error").hidden = true;
+// Searching
+
+async function solve(stimulus, settings, drawing) {
+  hideProblem();
+  latestSearch?.stop();
+  const search = new Search(stimulus, settings, drawing);
+  latestSearch = search;
+  player.play(search);
   try {
-    await action(...given);
+    await search.run(() => player.refresh());
+    if (search.solution) lastSolved = search;
   } catch (error) {
-    const isLocked = error.code === "UNAUTHENTICATED";
-    if (isLocked) element("unlock").hidden = false;
-    if (isLocked && !access.token) return;
-    Object.assign(element("error"), { textContent: error.message, hidden: false }).scrollIntoView({ block: "nearest" });
+    if (lastSolved) player.showEnd(lastSolved);
+    showProblem(error, stimulus.name, () => solveInView(stimulus, drawing));
   }
-};
-
-function go(to) {
-  place = Math.max(0, Math.min(to, run.steps.length - 1));
-  showStep(run, place);
 }
 
-function stepTo(to) {
-  isPlaying = false;
-  go(to);
+/** Solve with the menus' settings. On a small screen the result lies below them, so it is scrolled to. */
+function solveInView(stimulus, drawing) {
+  solve(stimulus, chosenSettings(), drawing);
+  if (element("search").getBoundingClientRect().bottom > innerHeight) element("result").scrollIntoView();
 }
 
-async function solve({ stimulus, truth, reference }) {
-  stopping.abort();
-  const { signal } = (stopping = new AbortController()), mine = (run = { stimulus, truth, reference, steps: [], isRunning: true });
-  const search = { model: element("model").value, preset: element("preset").value };
-  element("result").hidden = false;
-  isPlaying = true;
-  go(0);
+function pickExample(example) {
+  cancelUpload();
+  solveInView(example);
+}
+
+function changeSettings() {
+  explainSettings();
+  if (latestSearch) solve(latestSearch.stimulus, chosenSettings(), latestSearch.drawing);
+}
+
+// Files
+
+async function openPicture(file) {
+  const stimulus = await readOnServer(file, openPicture, async (picture, signal) => {
+    const { dots } = await call("v1/read", { stimulus: { name: file.name, picture } }, signal);
+    return { name: file.name, picture, dots };
+  });
+  if (stimulus) solveInView(stimulus);
+}
+
+/** The search is repeated, with the same outcome, so that the server gives every generation's overlap. */
+async function compareWithDrawing(file) {
+  const { stimulus, settings } = player.search;
+  const drawing = await readOnServer(file, compareWithDrawing, async (picture, signal) => {
+    const request = { stimulus: { picture: stimulus.picture }, a: { picture }, b: { covered: {} } };
+    const { covered_a: dots } = await call("v1/compare", request, signal);
+    if (dots.length === 0) throw badPicture("has no line through any of the dots, so there is nothing to compare");
+    return { name: file.name, dots };
+  });
+  if (drawing) solve(stimulus, settings, drawing);
+}
+
+/**
+ * Have the server read a file. Any search goes on meanwhile, so a bad file costs nothing.
+ * @param {File} file
+ * @param {Function} retry Is called with the file if the user tries again after a failure.
+ * @param {Function} read Makes the call, given the file in base64 and an AbortSignal.
+ * @returns What `read` gave, or null if it failed or the user has chosen something else since.
+ */
+async function readOnServer(file, retry, read) {
+  hideProblem();
+  cancelUpload();
+  const signal = upload.signal;
+  setText("reading", `Reading ${file.name}…`);
   try {
-    for await (const [name, content] of events("v1/solve/events", { stimulus, truth, reference, search }, signal)) {
-      mine.steps.push({ content, outline: await outlineOf(content.best) });
-      if (name === "solution") return Object.assign(mine, { solution: content });
-      if (mine === run) go(place);
-    }
+    const result = await read(await pictureOf(file), signal);
+    return signal.aborted ? null : result;
   } catch (error) {
-    if (!signal.aborted) throw error;
+    if (!signal.aborted) showProblem(error, file.name, () => retry(file));
+    return null;
   } finally {
-    mine.isRunning = false;
-    if (mine === run) go(place);
+    if (!signal.aborted) setText("reading", "");
   }
 }
 
-// On a phone, the search and its verdict lie below the choices.
-function watch(example) {
-  const solved = solve(example);
-  if (element("verdict").getBoundingClientRect().bottom > innerHeight) element("result").scrollIntoView();
-  return solved;
+function cancelUpload() {
+  upload.abort();
+  upload = new AbortController();
+  setText("reading", "");
 }
 
-async function open(file) {
-  const stimulus = await call("v1/read", { stimulus: { name: file.name, picture: await base64Of(file) } });
-  await watch({ stimulus });
+function onFileChosen(input, action) {
+  input.onchange = () => {
+    const file = input.files[0];
+    input.value = ""; // or the same file could not be chosen twice
+    if (file) action(file);
+  };
 }
 
-// A drawing that cannot be read must not cost the result, nor stay for the next search.
-async function compareWith(file) {
-  const reference = { picture: await base64Of(file) }, before = run;
-  try {
-    await solve({ ...run, reference });
-  } catch (error) {
-    if (run.reference === reference && !run.steps.length) {
-      run = before;
-      stepTo(Infinity);
-    }
-    throw error;
+function dropFiles(event) {
+  event.preventDefault();
+  document.body.classList.remove("dropping");
+  const files = event.dataTransfer.files;
+  if (files.length === 1) openPicture(files[0]);
+  else showProblem(new Error("drop one picture file at a time"));
+}
+
+// Problems
+
+/** Say what went wrong, with which file if any. A button calls `retry`, unless the request itself was at fault. */
+function showProblem(error, fileName, retry) {
+  if (error.code === "UNAUTHENTICATED") {
+    element("unlock").hidden = false;
+    if (!hasToken()) return; // the form says all that is needed
   }
+  const mayPass = !["INVALID_ARGUMENT", "UNAUTHENTICATED"].includes(error.code);
+  element("retry").hidden = !(retry && mayPass);
+  element("retry").onclick = retry;
+  element("problem").hidden = false;
+  setText("error", explainError(error, fileName));
+  element("problem").scrollIntoView({ block: "nearest" });
 }
 
-function download(blob, suffix) {
-  const link = make("a", { href: URL.createObjectURL(blob), download: `${run.stimulus.name.replace(/\.\w+$/, "")}-solved${suffix}` });
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+function hideProblem() {
+  element("problem").hidden = true;
+  setText("error", "");
 }
 
-async function offerChoices() {
-  const { models, presets } = await call("v1/models");
-  const names = models.map(({ name }) => name).filter((name) => !name.includes("@") && name !== "tracer");
-  element("model").replaceChildren(...names.map((name) => new Option(KINDS[name] ? `${KINDS[name]} (${name})` : name, name)));
-  element("preset").replaceChildren(...Object.keys(presets).sort().map((name) => new Option(name, name, false, name === "default")));
-  element("unlock").hidden = true;
-}
+// Starting
 
 async function start() {
-  element("examples").replaceChildren(...(await call("examples.json")).map((example, index) => {
-    const canvas = make("canvas", { width: 128, height: 128 });
-    const onclick = guarded(() => { element("model").value = example.model; return watch(example); });
-    draw(canvas, example.stimulus.dots);
-    return make("button", { onclick, ariaLabel: `Example ${index + 1}: ${KINDS[example.model]}` }, canvas);
-  }));
-  await offerChoices();
+  hideProblem();
+  try {
+    await offerExamples(pickExample);
+    await offerSettings();
+    element("unlock").hidden = true;
+  } catch (error) {
+    showProblem(error, null, start);
+  }
 }
 
-const onFile = (action) => guarded(({ target }) => {
-  const [file] = target.files;
-  target.value = ""; // or the same file could not be chosen twice
-  return file && action(file);
-});
-element("file").onchange = onFile(open);
-element("drawing").onchange = onFile(compareWith);
-element("model").onchange = element("preset").onchange = guarded(() => run && solve(run));
-element("step").oninput = ({ target }) => stepTo(Number(target.value));
-element("back").onclick = () => stepTo(place - 1);
-element("forward").onclick = () => stepTo(place + 1);
-element("stop").onclick = () => stopping.abort();
-element("save-png").onclick = () => element("sky").toBlob((blob) => download(blob, ".png"));
-element("save-json").onclick = () => {
-  const history = run.steps.slice(0, -1).map(({ content }) => content);
-  download(new Blob([JSON.stringify({ ...run.solution, dots: run.stimulus.dots, history })]), ".json");
+onFileChosen(element("file"), openPicture);
+onFileChosen(element("drawing"), compareWithDrawing);
+element("model").onchange = changeSettings;
+element("preset").onchange = changeSettings;
+element("step").oninput = () => player.pauseAt(element("step").valueAsNumber);
+element("back").onclick = () => player.pauseAt(player.position - 1);
+element("forward").onclick = () => player.pauseAt(player.position + 1);
+element("stop").onclick = () => latestSearch.stop();
+element("save-json").onclick = () => saveResult(player.search);
+element("save-png").onclick = () => savePicture(player.search, element("sky"));
+element("unlock").onsubmit = (event) => {
+  event.preventDefault();
+  setToken(element("token").value.trim());
+  start();
 };
-element("unlock").onsubmit = guarded((event) => {
-  event.preventDefault();
-  access.token = element("token").value.trim();
-  return offerChoices();
-});
-ondragover = (event) => { event.preventDefault(); document.body.className = "dropping"; };
-ondragleave = () => { document.body.className = ""; };
-ondrop = guarded((event) => {
-  event.preventDefault();
-  document.body.className = "";
-  if (event.dataTransfer.files.length !== 1) throw new Error("Drop one picture file at a time.");
-  return open(event.dataTransfer.files[0]);
-});
-setInterval(() => {
-  if (isPlaying && place < run.steps.length - 1) go(STEP_MILLISECONDS ? place + 1 : Infinity);
-}, STEP_MILLISECONDS || 100);
-guarded(start)();
+window.ondragover = (event) => {
+  event.preventDefault(); // or the browser would not allow the drop
+  document.body.classList.add("dropping");
+};
+window.ondragleave = () => document.body.classList.remove("dropping");
+window.ondrop = dropFiles;
+start();

@@ -1,49 +1,110 @@
-// Shows one step of a search: a generation, or the answer. Text reaches the page only through textContent.
+// Shows a search at one of its steps.
+import { create, element, setText } from "./dom.js";
 import { draw } from "./sky.js";
+import { caption, headline, howItWasSolved, percent } from "./wording.js";
 
-export const element = (id) => document.getElementById(id);
-export const make = (tag, fields, ...children) => {
-  const made = Object.assign(document.createElement(tag), fields);
-  made.append(...children);
-  return made;
-};
-const VERDICTS = {
-  found: (name) => [`Found: ${name}`, "There is an object, and this outline explains it."],
-  unknown: (name) => [`Unknown, perhaps ${name}`, "There is an object, but this outline does not explain it. Try looking for another kind."],
-  noise: (name) => ["Only noise", `No object stands out. If it had to choose, the search would say ${name}.`],
-};
-const say = (texts) => Object.entries(texts).forEach(([id, text]) => { element(id).textContent = text; });
+const RIVAL_PIXELS = 320;
+const LEAST_CHANCE_LISTED = 0.01;
 
-function likeliest({ top, best, alternatives, class_shares }) {
-  if (top) return top;
-  const leaders = [best, ...alternatives].map(({ label, label_name }) => ({ name: label_name, weight: class_shares[label] ?? 0 }));
-  return leaders.sort((a, b) => b.weight - a.weight).slice(0, 5);
+/** Show a Search with its slider at `position`. It may have no step yet. */
+export function showSearch(search, position) {
+  const step = search.steps[position];
+  // Any dots have a best outline, but to show it beside "Only noise" would contradict the verdict.
+  const isOnlyNoise = step?.isAnswer && search.solution.verdict === "noise";
+  const outlines = isOnlyNoise ? undefined : step;
+
+  element("result").hidden = false;
+  draw(element("sky"), search.stimulus.dots, outlines?.best);
+  setText("caption", step ? caption(step, search.solution) : "");
+  showSlider(search, position);
+  showAnswer(search);
+  showDownload(search.isStarting ? search.download : null);
+  showRivals(search.stimulus.dots, outlines);
+  showChances(search.solution);
+  showOverlap(search, outlines);
+  showButtons(search);
 }
 
-export function showStep(run, place) {
-  const step = run.steps[place], content = step?.content, last = run.steps.length - 1, isAnswer = Boolean(content?.top);
-  draw(element("sky"), run.stimulus.dots, content?.best, step?.outline);
-  Object.assign(element("step"), { max: Math.max(last, 0), value: place });
-  element("back").ariaDisabled = place <= 0;
-  element("forward").ariaDisabled = place >= last;
-  if (!run.isRunning && document.activeElement === element("stop")) element("step").focus(); // or the focus would be lost
-  element("stop").hidden = !run.isRunning;
-  element("save-json").hidden = element("save-png").hidden = !run.solution;
-  const waiting = run.isRunning ? ["Searching…", ""] : ["Stopped", "The search did not finish."];
-  const [verdict, meaning] = run.solution ? VERDICTS[run.solution.verdict](run.solution.label_name) : waiting;
-  element("verdict").className = run.solution?.verdict === "found" || run.isRunning ? "" : "doubt";
-  if (element("verdict").textContent !== verdict) say({ verdict, meaning });
-  const where = isAnswer ? "The answer" : `Generation ${content?.number}`;
-  element("step").ariaValueText = content ? where : "";
-  say({
-    name: `${run.stimulus.name}, ${run.stimulus.dots.length} dots`,
-    place: content ? `${where}: ${content.best.label_name}, through the ${content.best.covered.length} yellow dots.` : "",
-    ranking: isAnswer || !content ? "Likeliest classes" : `Share of the fittest in generation ${content.number}`,
-    iou: content?.overlap?.iou_dots?.toFixed(2) ?? "",
-    "iou-meaning": run.truth || run.reference
-      ? `The dots that both this outline and ${run.reference ? "your drawing" : "the true outline"} cover, over those that either covers.`
-      : "This needs a second outline. Give a picture of the true one, or of someone's drawing.",
+function showSlider(search, position) {
+  const last = search.steps.length - 1;
+  element("step").max = Math.max(last, 0);
+  element("step").value = position;
+  element("step").setAttribute("aria-valuetext", element("caption").textContent);
+  element("back").setAttribute("aria-disabled", position <= 0);
+  element("forward").setAttribute("aria-disabled", position >= last);
+}
+
+function showAnswer(search) {
+  const { title, meaning } = headline(search);
+  setText("name", `${search.stimulus.name}, ${search.stimulus.dots.length} dots`);
+  setText("verdict", title);
+  setText("meaning", meaning);
+  setText("searched", search.solution ? howItWasSolved(search) : "");
+  element("verdict").classList.toggle("doubt", search.state !== "running" && search.solution?.verdict !== "found");
+}
+
+function showDownload(download) {
+  element("download").hidden = !download;
+  if (!download) return;
+  element("download-bar").value = download.received_bytes / download.total_bytes;
+  setText("download-size", `${Math.floor(download.received_bytes / 1e6)} MB so far`);
+}
+
+function showRivals(dots, step) {
+  const rivals = step?.rivals ?? [];
+  element("rivals-part").hidden = rivals.length === 0;
+  if (step) setText("rivals-title", `Rivals in generation ${step.generation}`);
+
+  // The items are kept from step to step, because in WebKit a new canvas is blank for a moment.
+  const list = element("rivals");
+  while (list.children.length > rivals.length) list.lastChild.remove();
+  while (list.children.length < rivals.length) {
+    const canvas = create("canvas", { width: RIVAL_PIXELS, height: RIVAL_PIXELS });
+    list.append(create("li", {}, canvas, create("span")));
+  }
+  for (const [index, rival] of rivals.entries()) {
+    const [canvas, name] = list.children[index].children;
+    draw(canvas, dots, rival);
+    name.textContent = rival.label_name;
+  }
+}
+
+function showChances(solution) {
+  element("chances-part").hidden = !solution;
+  if (!solution) return;
+  setText("chances-title", solution.verdict ? "What the dots may show" : "Shares of the vote");
+  const items = possibilities(solution).map(({ name, weight }) => {
+    const bar = create("progress", { value: weight });
+    bar.setAttribute("aria-hidden", true);
+    return create("li", {}, create("span", {}, name), bar, create("span", {}, percent(weight)));
   });
-  element("classes").replaceChildren(...(content ? likeliest(content) : []).filter(({ weight }) => weight > 0).map(({ name, weight }) =>
-    make("li", {}, make("span", {}, name), make("progress", { value: weight, ariaHidden: true }), make("span", {}, `${Math.round(100 * weight)}%`))));
+  element("chances").replaceChildren(...items);
+}
+
+/** The solution's label, and every other possibility that has some chance, likeliest first. */
+function possibilities(solution) {
+  const [label, ...others] = solution.top;
+  if (solution.verdict) {
+    const named = solution.top.reduce((sum, { weight }) => sum + weight, 0);
+    // To a reader, a class beyond the first five and an object of no class are both "something else".
+    others.push({ name: "something else", weight: 1 - named - solution.nothing });
+    others.push({ name: "no object", weight: solution.nothing });
+  }
+  const listed = [label, ...others.filter(({ weight }) => weight >= LEAST_CHANCE_LISTED)];
+  return listed.sort((a, b) => b.weight - a.weight);
+}
+
+function showOverlap(search, step) {
+  const iou = step?.overlap?.iou_dots;
+  element("iou-part").hidden = iou === undefined;
+  setText("iou-title", `Overlap with ${search.drawing?.name ?? "the true outline"}:`);
+  setText("iou", iou?.toFixed(2) ?? "");
+}
+
+function showButtons(search) {
+  const isRunning = search.state === "running";
+  // A button that is hidden would take the keyboard's focus with it.
+  if (!isRunning && document.activeElement === element("stop")) element("step").focus();
+  element("stop").hidden = !isRunning;
+  element("actions").hidden = !search.solution;
 }

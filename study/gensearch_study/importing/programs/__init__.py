@@ -1,4 +1,9 @@
-"""One reader for each program that labs run studies with. Each knows its program's files by their columns."""
+"""One reader for each program that labs run studies with.
+
+Each module has `wrote`, which knows its program's files by their columns, and `read`, which makes a `Layout` of them.
+To add a program, write those two, as `opensesame.py` does, and list them here. JATOS only stores what another program
+wrote, so `jatos.py` finds files and reads none.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -10,20 +15,26 @@ from gensearch_study.importing.tables import Table
 
 
 class Program(NamedTuple):
+    """A program's name for the user, and its reader."""
+
     name: str
-    wrote: Callable[[Table], bool]
     read: Callable[[Table, Source], Layout]
 
 
 _PROGRAMS = (
-    Program("Gorilla", gorilla.wrote, gorilla.read),
-    Program("OpenSesame", opensesame.wrote, opensesame.read),
-    Program("lab.js", labjs.wrote, labjs.read),
-    Program("jsPsych", jspsych.wrote, jspsych.read),
-    Program("PsychoPy", psychopy.wrote, psychopy.read),
+    (gorilla.wrote, Program("Gorilla", gorilla.read)),
+    (opensesame.wrote, Program("OpenSesame", opensesame.read)),
+    (labjs.wrote, Program("lab.js", labjs.read)),
+    (jspsych.wrote, Program("jsPsych", jspsych.read)),
+    (psychopy.wrote, Program("PsychoPy", psychopy.read)),
 )
 
 
 def program_of(table: Table, source: Source) -> Program | None:
-    other = Program("a plain table", lambda table: plain.has_trials(table, source), plain.read)
-    return next((program for program in (*_PROGRAMS, other) if program.wrote(table)), None)
+    """Return the first program that could have written a table, or None if the table holds no trials."""
+    for wrote, program in _PROGRAMS:
+        if wrote(table):
+            return program
+    if plain.has_trials(table, source):
+        return Program("a plain table", plain.read)
+    return None

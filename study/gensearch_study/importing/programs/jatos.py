@@ -14,19 +14,24 @@ _RESULT = re.compile(r"(?:^|/)(study_result_\d+)/comp[-_]result_\d+/data\.txt$")
 _MAX_UNPACKED_BYTES = 16 * MAX_FILE_BYTES
 
 
-def participant_of(path: Path) -> str | None:
-    """A study result is one person's run through all of the components."""
+def result_of(path: Path) -> str | None:
+    """Return the study result that a file belongs to, which is one person's run through all components, or None."""
     found = _RESULT.search(path.as_posix())
-    return found and found[1]
+    return found[1] if found else None
 
 
 def unpacked_results(folder: Path) -> list[Path]:
+    """Return the data files of an export that was unpacked into a folder, or none if the folder is no such export."""
     files = [*folder.glob("study_result_*/*/data.txt"), *folder.glob("*/study_result_*/*/data.txt")]
-    return sorted(filter(participant_of, files))
+    return sorted(filter(result_of, files))
 
 
 def archived_results(archive: Path) -> Iterator[tuple[Path, bytes]]:
-    """Each component's data, under a path inside the archive. Nothing is written to disk."""
+    """Yield each component's data, under a path inside the archive. Nothing is written to disk.
+
+    Raises:
+        InputError: If the archive is not JATOS's, is damaged, or unpacks to too much.
+    """
     try:
         with zipfile.ZipFile(archive) as opened:
             members = [member for member in opened.infolist() if _RESULT.search(member.filename)]

@@ -3,183 +3,288 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gensearch_core.constellation import Frame
 from gensearch_core.errors import InputError
 from gensearch_study.importing.cells import picture_in, plain
-from gensearch_study.importing.columns import USUAL_NAMES, named_column, practice_test, stimulus_column
+from gensearch_study.importing.columns import practice_test, stimulus_column, stimulus_in
 from gensearch_study.importing.intake import Source
-from gensearch_study.importing.layout import Kind, Layout, NoTrials, Screens
-from gensearch_study.importing.tables import Row, Table, as_cells, json_in
+from gensearch_study.importing.json_tables import as_cells, json_in
+from gensearch_study.importing.layout import Kind, Layout, NoTrialsError, Screens
+from gensearch_study.importing.participants import names_a_person, observer_column
+from gensearch_study.importing.tables import Row, Table
 from gensearch_study.stimuli import stimulus_name
 from gensearch_study.trials import Drawing, Stroke
 
 _PLUGIN = re.compile(r"-response$|^survey|^sketchpad$")
 _FILLER = re.compile(r"fixation|mask|blank|cross|feedback|instruction|welcome")
-_OWN = (
-    *("trial_type", "trial_index", "response", "responses", "button_pressed", "key_press", "rt", "choices"),
-    *("stimulus", "prompt", "questions", "strokes", "timeline_variables"),
-)
-_SHOWN_FOR = "rt of the stimulus"
-_PLACES = "holds places on a scale, from 0, and not their labels"
+_FEWEST_STIMULI = 3  # to tell that a picture comes after each of them
+_STIMULUS_TIME = "rt of the stimulus"
+_SCALE_PLACES = "holds places on a scale, from 0, and not their labels"
+_KEYPAD_CODES = range(96, 106)  # of the digits 0 to 9
 
-Own = dict[str, str | None]  # each of jsPsych's own columns, as this file spells it
+
+class _Own(NamedTuple):
+    """jsPsych's own columns, as one file spells them."""
+
+    trial_type: str | None  # the plugin
+    trial_index: str | None
+    timeline_variables: str | None
+    stimulus: str | None
+    prompt: str | None
+    choices: str | None
+    strokes: str | None
+    rt: str | None
+    response: str | None
+    # Before 6.3, these three stood in place of `response`.
+    responses: str | None
+    button_pressed: str | None
+    key_press: str | None
+
+    def plugin(self, row: Row) -> str:
+        return (row.get(self.trial_type) or "").casefold()
+
+    def sketch(self, row: Row) -> str | None:
+        """A sketchpad's strokes as JSON. An empty list is a drawing too."""
+        cell = row.cells.get(self.strokes or "", "")
+        return cell if cell.startswith("[") else None
+
+
+class _TrialKey(NamedTuple):
+    """What the screens of one trial share."""
+
+    session: int
+    person: str | None
+    stimulus: str
+    is_practice: bool
 
 
 def wrote(table: Table) -> bool:
+    """Say whether jsPsych wrote this table."""
     plugins = table.find("trial_type")
-    counts = table.find("trial_index") and table.find("time_elapsed")
-    named = any(_PLUGIN.search(name.casefold()) for name in table.values(plugins))
-    return bool(table.find("strokes", "internal_node_id", "plugin_version") or (plugins and counts) or named)
+    has_own_column = table.find("strokes", "internal_node_id", "plugin_version")
+    has_counters = plugins and table.find("trial_index") and table.find("time_elapsed")
+    names_a_plugin = any(_PLUGIN.search(name.casefold()) for name in table.values(plugins))
+    return bool(has_own_column or has_counters or names_a_plugin)
 
 
 def read(table: Table, source: Source) -> Layout:
-    own = {name: table.find(name) for name in _OWN}
-    table = _unfolded(table, own)
-    if not (shown := stimulus_column(table, source)):
-        if table.values(own["strokes"]):
-            raise InputError("does not say which image was shown; give the sketchpad trial data: {stimulus: ...}")
-        raise NoTrials("names no picture; if it has trials, name the stimulus under [columns] in --settings")
-    observer, is_practice = named_column(table, "observer", source), practice_test(table, source)
-    pictures = _pictures(table, shown, own, source)
-    screens = Screens()
-    people: dict[int, str | None] = {}
-    trial: tuple[Any, ...] = ()
-    for row, picture in zip(table.rows, pictures, strict=True):
-        people[row.session] = person = row.get(observer) or people.get(row.session)
-        if picture:
-            trial = row.session, person, picture, is_practice(row)
-        if trial[:2] != (row.session, person):
-            continue  # before this person's first picture
-        # A later screen's own data, such as the next block's phase, is not about this trial.
-        screens.enter(trial, row if picture else Row(row.place, _answers_among(row, source), row.session))
-        cells = screens.rows[-1].cells
-        cells |= {shown: trial[2], observer or "": person or ""}
-        screen = screens.numbered(row.get(own["trial_type"]) or "a screen")
-        time = screens.put("rt", screen, row.get(own["rt"]))
-        # A timeline variable is in the rows of the cross and of the questions too.
-        shows = picture and (shown == own["stimulus"] or _has_picture(row, screen.casefold(), own))
-        if shows and row.get(own["rt"]):
-            cells.setdefault(_SHOWN_FOR, cells[time])
-        if own["strokes"] and row.cells.get(own["strokes"], "").startswith("["):
-            cells[own["strokes"]] = row.cells[own["strokes"]]
-            continue
-        prompt = " ".join(filter(None, [None if shows else row.get(own["stimulus"]), row.get(own["prompt"])]))
-        for column, cell, kind in _responses(row, screen.casefold(), own, source):
-            screens.respond(column, screen, cell, kind, time, prompt, _PLACES if "likert" in screen.casefold() else "")
+    """Join each picture with the screens that follow it.
+
+    Raises:
+        NoTrialsError: If no screen shows a picture.
+        InputError: If there are drawings, and nothing says what was drawn on.
+    """
+    own = _Own(*map(table.find, _Own._fields))
+    _restore_whole_numbers(table, own)
+    _split_sessions(table, own)
+    table = _with_nested_columns(table, own)
+
+    stimulus = stimulus_column(table, source)
+    if not stimulus and table.values(own.strokes):
+        raise InputError("does not say which image was shown; give the sketchpad trial data: {stimulus: ...}")
+    if not stimulus:
+        raise NoTrialsError("names no picture; if it has trials, name the stimulus under [columns] in --settings")
+    observer = observer_column(table, source)
+    screens = _joined(table, stimulus, observer, own, source)
 
     def drawing(row: Row, name: str) -> Drawing | None:
-        if not (cell := row.cells.get(own["strokes"] or "", "")).startswith("["):
-            return None
-        frame = source.intake.stimuli.frame(name)
-        size = source.intake.settings.jspsych.size or (frame.width, frame.height)
-        try:
-            strokes = [_stroke(events, size, frame) for events in json_in(cell)]
-        except (ValueError, TypeError, KeyError, AttributeError):
-            raise InputError("strokes is cut off or is not a list of sketchpad strokes") from None
-        return tuple(stroke for stroke in strokes if len(stroke.points))
+        sketch = own.sketch(row)
+        return None if sketch is None else _strokes(sketch, name, source)
 
-    joined = Table.of(screens.rows)
     return Layout(
-        joined,
+        Table.of(screens.rows),
         screens.responses,
-        {"stimulus": shown, "observer": observer, "rt": _SHOWN_FOR, "drawing": own["strokes"]},
+        {"stimulus": stimulus, "observer": observer, "rt": _STIMULUS_TIME, "drawing": own.strokes},
         "ms",
         drawing=drawing,
     )
 
 
-def _unfolded(table: Table, own: Own) -> Table:
-    """Timeline variables and a surveyed id become columns, and a trial index that starts again starts a session."""
-    ids = USUAL_NAMES["observer"].split()
-    restarts, last = 0, (-1, -1)
+def _restore_whole_numbers(table: Table, own: _Own) -> None:
+    """pandas saves a button's place as 6.0 if its column has gaps."""
     for row in table.rows:
-        for column in (own[name] for name in ("trial_index", "response", "button_pressed", "key_press")):
-            if column and re.fullmatch(r"\d+[.,]0+", cell := row.get(column) or ""):  # as pandas saves a button's place
-                row.cells[column] = cell.rstrip("0")[:-1]
-        if (index := row.get(own["trial_index"]) or "").isdecimal():
-            restarts += row.session == last[0] and int(index) < last[1] + (index == "0")
-            last = row.session, int(index)
+        for column in filter(None, (own.trial_index, own.response, own.button_pressed, own.key_press)):
+            if found := re.fullmatch(r"(\d+)[.,]0+", row.get(column) or ""):
+                row.cells[column] = found[1]
+
+
+def _split_sessions(table: Table, own: _Own) -> None:
+    """A trial index that starts again starts a session, as when files were joined under one header."""
+    restarts = 0
+    previous_session = None
+    previous_index = 0
+    for row in table.rows:
+        cell = row.get(own.trial_index) or ""
+        if cell.isdecimal():
+            index = int(cell)
+            if row.session == previous_session and (index < previous_index or index == 0):
+                restarts += 1
+            previous_session = row.session
+            previous_index = index
         row.session += restarts
-        variables, survey = json_in(row.get(own["timeline_variables"])), json_in(row.get(own["response"]))
-        found = variables if isinstance(variables, dict) else {}
-        found |= {key: cell for key, cell in survey.items() if plain(key) in ids} if isinstance(survey, dict) else {}
-        row.cells.pop(own["timeline_variables"] or "", None)
-        row.cells |= {name: cell for name, cell in as_cells(found).items() if row.get(name) is None}
+
+
+def _with_nested_columns(table: Table, own: _Own) -> Table:
+    """Timeline variables, and an id that a survey asked for, become columns."""
+    for row in table.rows:
+        variables = json_in(row.cells.pop(own.timeline_variables or "", None))
+        survey = json_in(row.get(own.response))
+        nested = variables if isinstance(variables, dict) else {}
+        if isinstance(survey, dict):
+            nested |= {question: answer for question, answer in survey.items() if names_a_person(question)}
+        row.fill_from(as_cells(nested))
     return Table.of(table.rows)
 
 
-def _pictures(table: Table, shown: str, own: Own, source: Source) -> list[str | None]:
+def _joined(table: Table, stimulus: str, observer: str | None, own: _Own, source: Source) -> Screens:
+    is_practice = practice_test(table, source)
+    # A later screen's own data, such as the next block's phase, is not about this trial, unless the user names it.
+    wanted_later = {"confidence", *map(plain, source.columns.values())}
+    screens = Screens()
+    people: dict[int, str | None] = {}  # the latest id in each session
+    trial = None
+    for row, picture in zip(table.rows, _pictures(table, stimulus, own, source), strict=True):
+        person = row.get(observer) or people.get(row.session)
+        people[row.session] = person
+        if picture:
+            trial = _TrialKey(row.session, person, picture, is_practice(row))
+        if trial is None or (trial.session, trial.person) != (row.session, person):
+            continue  # before this person's first picture
+
+        cells = {name: cell for name, cell in row.cells.items() if picture or plain(name) in wanted_later}
+        screens.enter(trial, Row(row.place, cells, row.session))
+        screens.rows[-1].cells[stimulus] = trial.stimulus
+        if observer:
+            screens.rows[-1].cells[observer] = person or ""
+        # A timeline variable is in the rows of the cross and of the questions too.
+        shows_stimulus = bool(picture) and (stimulus == own.stimulus or _has_picture(row, own))
+        _add_screen(screens, row, shows_stimulus, own, source)
+    return screens
+
+
+def _add_screen(screens: Screens, row: Row, shows_stimulus: bool, own: _Own, source: Source) -> None:
+    trial_cells = screens.rows[-1].cells
+    screen = screens.numbered(row.get(own.trial_type) or "a screen")
+    time = row.get(own.rt)
+    time_column = screens.put("rt", screen, time)
+    if shows_stimulus and time:
+        trial_cells.setdefault(_STIMULUS_TIME, time)
+    if own.strokes and (sketch := own.sketch(row)):
+        trial_cells[own.strokes] = sketch
+        return
+
+    question = None if shows_stimulus else row.get(own.stimulus)
+    prompt = " ".join(filter(None, [question, row.get(own.prompt)]))
+    doubt = _SCALE_PLACES if "likert" in own.plugin(row) else ""
+    for column, cell, kind in _responses(row, own, source):
+        screens.respond(column, screen, cell, kind, time_column, prompt, doubt)
+
+
+def _pictures(table: Table, stimulus: str, own: _Own, source: Source) -> list[str | None]:
     """Each row's stimulus. Words on the screen are none, and nor is a mask or a cross between the stimuli."""
-    found: list[str | None] = []
+    names = [_picture(row, stimulus, own, source) for row in table.rows]
     counts: dict[int, Counter[str]] = defaultdict(Counter)
-    for row in table.rows:
-        cell, plugin = row.get(shown) or "", (row.get(own["trial_type"]) or "").casefold()
-        is_name = shown != own["stimulus"] or plugin.startswith(("image", "sketchpad")) or row.get(own["strokes"])
-        picture = picture_in(cell) or (cell if is_name or source.intake.knows(cell) else None)
-        found.append(None if plugin in ("preload", "instructions") or not picture else stimulus_name(picture))
-        counts[row.session].update(filter(None, found[-1:]))
-
-    def is_filler(name: str, session: Counter[str]) -> bool:
-        follows_each = session[name] >= len(session) - 1 >= 3 and session[name] > session.total() / 4
-        looks_so = _FILLER.match(name.casefold()) and not all(_FILLER.match(other.casefold()) for other in session)
-        return bool(follows_each or looks_so) and not source.intake.knows(name)
-
-    return [
-        None if name and is_filler(name, counts[row.session]) else name
-        for row, name in zip(table.rows, found, strict=True)
-    ]
+    for row, name in zip(table.rows, names, strict=True):
+        if name:
+            counts[row.session][name] += 1
+    fillers = {session: _fillers(shown, source) for session, shown in counts.items()}
+    return [None if name in fillers.get(row.session, ()) else name for row, name in zip(table.rows, names, strict=True)]
 
 
-def _has_picture(row: Row, plugin: str, own: Own) -> bool:
-    drawn = plugin.startswith(("image", "sketchpad", "canvas")) or row.get(own["strokes"])
-    return bool(drawn or picture_in(row.get(own["stimulus"]) or ""))
+def _picture(row: Row, stimulus: str, own: _Own, source: Source) -> str | None:
+    cell = row.get(stimulus)
+    plugin = own.plugin(row)
+    if not cell or plugin in ("preload", "instructions"):
+        return None
+    # jsPsych's own column holds a picture's name only for some plugins, and the screen's words for the rest.
+    holds_names = stimulus != own.stimulus or plugin.startswith(("image", "sketchpad")) or row.get(own.strokes)
+    if holds_names or picture_in(cell) or source.intake.knows(cell):
+        return stimulus_in(cell)
+    return None
 
 
-def _answers_among(row: Row, source: Source) -> dict[str, str]:
-    wanted = {"confidence", *map(plain, source.columns.values())}
-    return {name: cell for name, cell in row.cells.items() if plain(name) in wanted}
+def _fillers(shown: Counter[str], source: Source) -> set[str]:
+    """The pictures of one session that are no stimuli, told by their names or by how often they come."""
+    named_so = {name for name in shown if _FILLER.match(name.casefold())}
+    fillers = named_so if len(named_so) < len(shown) else set()
+    others = len(shown) - 1
+    if others >= _FEWEST_STIMULI:
+        quarter = shown.total() / 4
+        fillers |= {name for name, count in shown.items() if count >= others and count > quarter}
+    return {name for name in fillers if not source.intake.knows(name)}
 
 
-def _responses(row: Row, plugin: str, own: Own, source: Source) -> Iterator[tuple[str, str | None, Kind]]:
-    cell = row.get(own["response"]) or row.get(own["responses"]) or row.get(own["button_pressed"])
-    if isinstance(survey := json_in(cell), dict):
-        kind: Kind = "rating" if "likert" in plugin else "choice" if "multi" in plugin else "typed"
-        yield from ((question, answer, kind) for question, answer in as_cells(survey).items())
+def _has_picture(row: Row, own: _Own) -> bool:
+    draws = own.plugin(row).startswith(("image", "sketchpad", "canvas")) or row.get(own.strokes)
+    return bool(draws or picture_in(row.get(own.stimulus) or ""))
+
+
+def _responses(row: Row, own: _Own, source: Source) -> Iterator[tuple[str, str | None, Kind]]:
+    """Each response on a screen: the name of its column, what was given, and its kind."""
+    plugin = own.plugin(row)
+    cell = row.first(own.response, own.responses, own.button_pressed)
+    survey = json_in(cell)
+    if isinstance(survey, dict):
+        for question, answer in as_cells(survey).items():
+            yield question, answer, _survey_kind(plugin)
     elif "button" in plugin:
-        labels = json_in(row.get(own["choices"]))
-        labels = labels if isinstance(labels, list) else source.intake.settings.jspsych.choices
-        if labels and (cell is None or (cell.isdecimal() and int(cell) < len(labels))):
-            label = cell and str(labels[int(cell)])
-            yield "response", label and _label(label), "choice"
-        else:
-            yield "response", cell, "index" if cell is None or cell.isdecimal() else "choice"
-    elif code := row.get(own["key_press"]):
+        saved = json_in(row.get(own.choices))
+        labels = saved if isinstance(saved, list) else source.intake.settings.jspsych.choices
+        yield "response", *_pressed_button(cell, labels)
+    elif code := row.get(own.key_press):
         yield "key_press", _key(code), "key"
     elif cell or "keyboard" in plugin:
         yield "response", cell, "rating" if "slider" in plugin else "key"
 
 
-def _label(html: str) -> str:
-    picture = picture_in(html)
-    return stimulus_name(picture) if picture else re.sub(r"<[^<>]*>", "", html)
+def _survey_kind(plugin: str) -> Kind:
+    if "likert" in plugin:
+        return "rating"
+    return "choice" if "multi" in plugin else "typed"
 
 
-def _key(code: str) -> str:
-    """Before 6.3, a key was saved as its code. The keypad's digits are 96 to 105."""
-    if not code.isdecimal() or len(code) not in (2, 3):
-        return code
-    return str(int(code) - 96) if 96 <= int(code) <= 105 else chr(int(code)).casefold()
+def _pressed_button(cell: str | None, labels: list[Any]) -> tuple[str | None, Kind]:
+    """A button's label, or its place if the labels are not known."""
+    if cell is None:
+        return None, "choice" if labels else "index"
+    if not cell.isdecimal():
+        return cell, "choice"
+    if int(cell) >= len(labels):
+        return cell, "index"
+    html = str(labels[int(cell)])
+    if picture := picture_in(html):
+        return stimulus_name(picture), "choice"
+    return re.sub(r"<[^<>]*>", "", html), "choice"
+
+
+def _key(cell: str) -> str:
+    """Before 6.3, a key was saved as its code."""
+    if not re.fullmatch("[0-9]{2,3}", cell):
+        return cell
+    code = int(cell)
+    return str(_KEYPAD_CODES.index(code)) if code in _KEYPAD_CODES else chr(code).casefold()
+
+
+def _strokes(sketch: str, stimulus: str, source: Source) -> Drawing:
+    frame = source.intake.stimuli.frame(stimulus)
+    size = source.intake.settings.jspsych.size or (frame.width, frame.height)
+    try:
+        strokes = [_stroke(events, size, frame) for events in json_in(sketch)]
+    except (ValueError, TypeError, KeyError, AttributeError, OverflowError):
+        raise InputError("strokes is cut off or is not a list of sketchpad strokes") from None
+    return tuple(stroke for stroke in strokes if len(stroke.points))
 
 
 def _stroke(events: list[dict[str, Any]], size: float | tuple[float, float], frame: Frame) -> Stroke:
     """Only a stroke's start and end have times, so its points are spread evenly between them."""
     points = np.array([(event["x"], event["y"]) for event in events if "x" in event], float).reshape(-1, 2)
-    ends = [event["t"] / 1000 for event in events if event.get("t") is not None]
-    if not np.isfinite([*points.flat, *ends]).all():
-        raise ValueError
-    times = np.linspace(min(ends), max(ends), len(points)) if ends else None
-    return Stroke(frame.to_canvas(points / size * (frame.width, frame.height) - 0.5), times)
+    end_times = [float(event["t"]) / 1000 for event in events if event.get("t") is not None]
+    if not np.isfinite([*points.flat, *end_times]).all():
+        raise ValueError("a point or a time is not finite")
+    times = np.linspace(min(end_times), max(end_times), len(points)) if end_times else None
+    in_file = points / size * (frame.width, frame.height) - 0.5  # pixels' centres lie half a pixel from the corner
+    return Stroke(frame.to_canvas(in_file), times)

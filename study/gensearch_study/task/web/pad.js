@@ -1,131 +1,158 @@
-// The stimulus, and the strokes drawn over it. Points are [x, y, seconds], in the pixels of the 160 x 160 canvas.
-const CANVAS = 160, DOT = "#fafafa", INK = "#ff9a4d";
-const TAP = 1.5; // a stroke that stays within so many canvas pixels is a stray touch
-const rounded = (value) => Math.round(value * 1000) / 1000;
+// The stimulus, the strokes drawn over it, and the trial's clock.
+// Points are [x, y, seconds], in the pixels of the 160 x 160 canvas.
+import { Pointers } from "./pointers.js";
+
+const CANVAS = 160;
+const CENTRE = (CANVAS - 1) / 2;
+const DOT_COLOUR = "#fafafa";
+const INK_COLOUR = "#ff9a4d";
+const CROSS = { colour: "#888", length: 6, thickness: 0.5 };
+const MAIN_BUTTON = 0;
+
+export const rounded = (value) => Math.round(value * 1000) / 1000;
+
+function fillCross(context, x, y, length, thickness) {
+  context.fillRect(x - length / 2, y - thickness / 2, length, thickness);
+  context.fillRect(x - thickness / 2, y - length / 2, thickness, length);
+}
 
 export class Pad {
-  constructor(canvas, onChange) {
-    Object.assign(this, { canvas, onChange, stimulus: null, strokes: [], open: false, pointer: null });
+  // `onPaint(pad)` is called whenever the pad has been painted.
+  constructor(canvas, onPaint) {
+    this.canvas = canvas;
+    this.onPaint = onPaint;
+    this.stimulus = null;
+    this.strokes = [];
+    this.takesInk = false;
+    this.pointers = new Pointers(
+      (stroke) => this.strokes.push(stroke),
+      (stroke, keep) => this.endStroke(stroke, keep),
+    );
+
     canvas.onpointerdown = (event) => this.press(event);
     canvas.onpointermove = (event) => this.move(event);
-    canvas.onpointerup = canvas.onpointercancel = (event) => { if (event.pointerId === this.pointer) this.lift(); };
-    // Or a quick stroke counts as a fling, and the next tap only stops it.
+    canvas.onpointerup = (event) => this.pointers.release(event);
+    canvas.onpointercancel = (event) => this.pointers.release(event);
+    // Without this, a quick stroke counts as a fling, and the next tap only stops it.
     canvas.addEventListener("touchstart", (event) => event.preventDefault(), { passive: false });
     canvas.oncontextmenu = (event) => event.preventDefault();
   }
 
-  // `onInk` is told of the strokes whenever one ends or is erased.
+  // Starts a trial with these strokes. `onInk(strokes)` is called whenever one ends or is erased.
   reset(strokes, onInk) {
-    Object.assign(this, { stimulus: null, strokes, onInk });
+    this.stimulus = null;
+    this.strokes = strokes;
+    this.onInk = onInk;
   }
 
-  // `size` is the height. Only a picture can be wider than that.
-  resize(size, aspect) {
-    this.lift();
-    Object.assign(this.canvas.style, { width: `${size * aspect}px`, height: `${size}px` });
-    Object.assign(this.canvas, { width: Math.round(size * aspect * devicePixelRatio), height: Math.round(size * devicePixelRatio) });
+  // `height` is in CSS pixels. Only a picture can be wider than it is high.
+  resize(height, aspect) {
+    this.pointers.releaseAll();
+    this.canvas.style.width = `${height * aspect}px`;
+    this.canvas.style.height = `${height}px`;
+    this.canvas.width = Math.round(height * aspect * devicePixelRatio);
+    this.canvas.height = Math.round(height * devicePixelRatio);
     this.paint();
   }
 
-  fixate() {
-    const pen = this.paint();
-    pen.translate(((this.canvas.width / this.canvas.height - 1) * CANVAS) / 2, 0);
-    pen.fillStyle = "#888";
-    pen.fillRect(76.5, 79.25, 6, 0.5);
-    pen.fillRect(79.25, 76.5, 0.5, 6);
+  showFixationCross() {
+    this.paint();
+    const context = this.canvas.getContext("2d");
+    const extraWidth = (this.canvas.width / this.canvas.height - 1) * CANVAS;
+    context.fillStyle = CROSS.colour;
+    fillCross(context, CENTRE + extraWidth / 2, CENTRE, CROSS.length, CROSS.thickness);
   }
 
-  startClock(elapsed) {
-    this.onset = performance.now() - elapsed * 1000;
-  }
-
-  show(stimulus, open) {
-    Object.assign(this, { stimulus, open });
+  show(stimulus, takesInk) {
+    this.stimulus = stimulus;
+    this.takesInk = takesInk;
     this.paint();
   }
 
-  // The dots go, so that the time limit is also the time for looking.
+  // Hides the stimulus and keeps the ink, so that the limit for drawing is also the limit for looking.
   close() {
-    this.lift();
-    Object.assign(this, { stimulus: null, open: false });
-    this.paint();
+    this.pointers.releaseAll();
+    this.show(null, false);
   }
 
+  startClock(elapsedSeconds) {
+    this.onset = performance.now() - elapsedSeconds * 1000;
+  }
+
+  // The time since the stimulus appeared.
   seconds(moment = performance.now()) {
     return rounded(Math.max(0, moment - this.onset) / 1000);
   }
 
-  get visible() {
+  get visibleStrokes() {
     return this.strokes.filter((stroke) => stroke.erased_at === null);
   }
 
   erase(strokes) {
-    if (!this.open) return;
-    this.lift();
+    if (!this.takesInk) return;
+    this.pointers.releaseAll();
     const now = this.seconds();
     for (const stroke of strokes) stroke.erased_at = now;
     this.onInk(this.strokes);
     this.paint();
   }
 
-  lift() {
-    if (this.pointer === null) return;
-    this.pointer = null;
-    const { points } = this.strokes.at(-1), [left, top] = points[0];
-    if (points.every(([x, y]) => Math.hypot(x - left, y - top) < TAP)) this.strokes.pop();
+  press(event) {
+    if (!this.takesInk || event.button !== MAIN_BUTTON) return;
+    this.endStrokeIfPadMoved();
+    this.canvas.setPointerCapture(event.pointerId);
+    this.pointers.press(event, this.pointOf(event));
+  }
+
+  move(event) {
+    this.endStrokeIfPadMoved();
+    const coalesced = event.getCoalescedEvents?.() ?? [];
+    const samples = coalesced.length ? coalesced : [event];
+    this.pointers.move(event, samples.map((sample) => this.pointOf(sample)));
+    if (this.pointers.drawing) this.paint();
+  }
+
+  endStroke(stroke, keep) {
+    if (!keep) this.strokes.splice(this.strokes.indexOf(stroke), 1);
     this.onInk(this.strokes);
     this.paint();
   }
 
-  // It changes when a tablet is turned or the page scrolls, and a line would then jump under a finger that lay still.
-  get placing() {
-    return JSON.stringify([this.canvas.getBoundingClientRect(), innerWidth, innerHeight]);
+  // When a tablet is turned or the page scrolls, a line would otherwise jump under a finger that lay still.
+  endStrokeIfPadMoved() {
+    const position = JSON.stringify([this.canvas.getBoundingClientRect(), innerWidth, innerHeight]);
+    if (position !== this.position) this.pointers.releaseAll();
+    this.position = position;
   }
 
-  press(event) {
-    if (!this.open || this.pointer !== null || event.button !== 0) return;
-    Object.assign(this, { pointer: event.pointerId, placingAtPress: this.placing });
-    this.canvas.setPointerCapture(event.pointerId);
-    this.strokes.push({ points: [], erased_at: null, pointer: event.pointerType });
-    this.extend([event]);
-  }
-
-  move(event) {
-    if (event.pointerId !== this.pointer) return;
-    if (this.placing !== this.placingAtPress) return this.lift();
-    const samples = event.getCoalescedEvents?.() ?? [];
-    this.extend(samples.length ? samples : [event]);
-  }
-
-  extend(events) {
-    const box = this.canvas.getBoundingClientRect(), points = this.strokes.at(-1).points;
-    const onCanvas = (offset) => rounded((offset / box.height) * CANVAS - 0.5);
-    for (const event of events) {
-      const time = Math.max(this.seconds(event.timeStamp), points.at(-1)?.[2] ?? 0);
-      points.push([onCanvas(event.clientX - box.left), onCanvas(event.clientY - box.top), time]);
-    }
-    this.paint();
+  pointOf(event) {
+    const box = this.canvas.getBoundingClientRect();
+    const onCanvas = (offset) => rounded((offset / box.height) * CANVAS - 0.5); // 0 is the first pixel's centre
+    return [onCanvas(event.clientX - box.left), onCanvas(event.clientY - box.top), this.seconds(event.timeStamp)];
   }
 
   paint() {
-    const pen = this.canvas.getContext("2d"), scale = this.canvas.height / CANVAS;
+    const context = this.canvas.getContext("2d");
+    const scale = this.canvas.height / CANVAS;
     const { dots = [], dotScale = 1, picture, smooth } = this.stimulus ?? {};
-    pen.setTransform(scale, 0, 0, scale, scale / 2, scale / 2);
-    pen.clearRect(-1, -1, this.canvas.width / scale + 2, CANVAS + 2);
-    pen.imageSmoothingEnabled = smooth || !Number.isInteger(scale); // or a grating's lines would differ in width
-    if (picture) pen.drawImage(picture, -0.5, -0.5);
-    Object.assign(pen, { lineCap: "round", lineJoin: "round", lineWidth: 1, strokeStyle: INK, fillStyle: DOT });
-    for (const { points } of this.visible) {
-      pen.beginPath();
-      for (const [x, y] of [points[0], ...points]) pen.lineTo(x, y);
-      pen.stroke();
+    context.setTransform(scale, 0, 0, scale, scale / 2, scale / 2);
+    context.clearRect(-1, -1, this.canvas.width / scale + 2, CANVAS + 2);
+
+    // At a fractional scale, a grating's lines would differ in width without smoothing.
+    context.imageSmoothingEnabled = smooth || !Number.isInteger(scale);
+    if (picture) context.drawImage(picture, -0.5, -0.5);
+
+    Object.assign(context, { lineCap: "round", lineJoin: "round", lineWidth: 1, strokeStyle: INK_COLOUR });
+    for (const { points } of this.visibleStrokes) {
+      context.beginPath();
+      for (const [x, y] of points) context.lineTo(x, y);
+      context.stroke();
     }
-    const unit = Math.max(dotScale, Math.min(1, devicePixelRatio / scale)); // never thinner than a CSS pixel
-    for (const [x, y] of dots) {
-      pen.fillRect(x - 1.5 * unit, y - 0.5 * unit, 3 * unit, unit);
-      pen.fillRect(x - 0.5 * unit, y - 1.5 * unit, unit, 3 * unit);
-    }
-    this.onChange(this);
-    return pen;
+
+    const cssPixel = devicePixelRatio / scale;
+    const thickness = Math.max(dotScale, Math.min(1, cssPixel));
+    context.fillStyle = DOT_COLOUR;
+    for (const [x, y] of dots) fillCross(context, x, y, 3 * thickness, thickness);
+    this.onPaint(this);
   }
 }

@@ -1,1 +1,0 @@
-"""The trained networks, made quick for each kind of device."""
