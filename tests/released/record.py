@@ -1,7 +1,8 @@
 """Have a release write its fixtures: `python tests/released/record.py SHARED`, with that release's own Python.
 
 They go into a folder beside this file that is named after the release, and are never written again. A release records
-each format whose version is new in it. This script writes results, a job database and a drawing model.
+each format whose version is new in it. This script writes results, a sweep, a job database, two kinds of model,
+and the folder of a task with a simulated participant.
 """
 
 import gzip
@@ -24,6 +25,14 @@ JOB_SETTINGS = {"population": 200, "generations": 2, "warm_start": 1_000, "alter
 JOB_SEEDS = range(100)
 DRAWN_CLASSES = ("apple", "fish", "star")
 DRAWINGS_OF_A_CLASS = 4
+CALIBRATED_ON = 100
+SWEEP = ["sweep", "--model=mnist", "--vary=population=12,24", "--generations=1", "--set=warm_start=1000"]
+TASK = """simulated = true
+stimuli = ["../../0.1.0/set.npz"]
+consent = "Nobody agreed to this, because the participant is simulated."
+instructions = "Trace the digit, and then name it."
+debrief = "Thank you."
+"""
 
 
 def digests(solution):
@@ -55,7 +64,35 @@ def record_drawing_model(shared, scratch):
     for word in DRAWN_CLASSES:
         chosen += [line for line in lines if f'"{word}"' in line][:DRAWINGS_OF_A_CLASS]
     (scratch / "drawings.ndjson").write_text("".join(chosen))
-    run("train", "--drawings", scratch / "drawings.ndjson", "--out", "drawing-model", "--steps", 20)
+    drawings = scratch / "drawings.ndjson"
+    run("train", f"--drawings={drawings}", "--out=drawing-model", "--steps=20", f"--calibrate-on={CALIBRATED_ON}")
+
+
+def record_model(shared):
+    """The first release's weights, with a card that this release wrote."""
+    shutil.copytree("../0.1.0/model", "model")
+    training = ["--dataset=mnist", f"--data={shared / 'mnist'}"]
+    run("calibrate", "--model=model", *training, f"--count={CALIBRATED_ON}", *SMALL)
+
+
+def record_participant():
+    """One trial is saved, and the second has its drawing but no answer yet."""
+    from gensearch_core.reading.sources import read_all
+    from gensearch_study.task.records import FinishedDrawing, Response
+    from gensearch_study.task.sessions import Sessions
+
+    settings = Path("participants/task.toml")
+    settings.parent.mkdir()
+    settings.write_text(TASK)
+    items = {item.name: item for item in read_all(SET)}
+    sessions = Sessions(settings, settings.with_name("data"))
+    participant = "simulated 3"
+    with sessions.claimed():
+        sessions.consent(participant)
+        item = items[sessions._sequence(sessions._record(participant))[0]]
+        strokes = [{"points": [(x, y, 1.0) for x, y in item.dots[item.true_dots].tolist()]}]
+        sessions.save(participant, 0, Response(strokes=strokes, rt=9.5, answer=item.true_name, confidence=4))
+        sessions.checkpoint(participant, 1, 3.0, FinishedDrawing(strokes=strokes, rt=3.0))
 
 
 def record_results(scratch):
@@ -108,6 +145,9 @@ def main():
     os.chdir(folder)
     with tempfile.TemporaryDirectory() as scratch:
         record_drawing_model(shared, Path(scratch))
+        record_model(shared)
+        record_participant()
+        run(*SWEEP, SET, "--out=sweep")
         record_jobs(Path(scratch, "state"))
         record_results(Path(scratch))
     for lock in folder.rglob(".lock"):

@@ -6,6 +6,7 @@ import shutil
 from dataclasses import asdict
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from gensearch import PRESETS, InputError, Solver, load_results, read_all
@@ -18,10 +19,11 @@ from tests.core.test_results import contents
 from tests.released.fixtures import FOLDER, RELEASED, assert_as_described, printed
 from tests.released.record import DRAWN_CLASSES, SMALL
 
-RELEASES = ["0.1.0", "0.2.0"]
+RELEASES = ["0.1.0", "0.2.0"]  # whose half-done runs today's code cannot finish
+KINDS_OF_RUN = ("finished", "tracer", "drawings", "open", "auto")
 PRINTED_BY_FOLDER = {
     "0.1.0/finished": "0.1.0/solve.jsonl",
-    **{f"0.2.0/{name}": f"0.2.0/{name}.jsonl" for name in ("finished", "tracer", "drawings", "open", "auto")},
+    **{f"{release}/{name}": f"{release}/{name}.jsonl" for release in ("0.2.0", "0.3.0") for name in KINDS_OF_RUN},
 }
 
 
@@ -87,6 +89,11 @@ def test_a_half_done_run_keeps_its_results_and_says_what_to_do(release, tmp_path
     assert describe(kept) == describe(load_results(RELEASED / release / "finished")[0])
 
 
+def test_the_third_releases_half_done_run_keeps_its_result():
+    (kept,) = load_results(RELEASED / "0.3.0" / "half-finished")
+    assert describe(kept) == describe(load_results(RELEASED / "0.3.0" / "finished")[0])
+
+
 def test_a_release_that_only_mends_faults_finishes_the_run(tmp_path):
     half = shutil.copytree(RELEASED / "0.2.0" / "half-finished", tmp_path / "results")
     finished = load_results(RELEASED / "0.2.0" / "finished")
@@ -107,10 +114,11 @@ def test_a_set_has_its_dots_and_truth(name):
         assert np.array_equal(item.true_dots, solved.constellation.true_dots)
 
 
-def test_a_model_has_its_card():
-    stored = json.loads((FOLDER / "model" / "card.json").read_text())
-    opened = json.loads(load_model(FOLDER / "model").card.to_json())
-    assert {key for key in stored if opened[key] != stored[key]} == {"version"}
+@pytest.mark.parametrize("release", ["0.1.0", "0.3.0"])
+def test_a_model_has_its_card(release):
+    stored = json.loads((RELEASED / release / "model" / "card.json").read_text())
+    opened = json.loads(load_model(RELEASED / release / "model").card.to_json())
+    assert {key for key in stored if opened[key] != stored[key]} <= {"version"}
 
 
 def test_the_gan_of_digits_has_the_weights_of_the_first_releases_results():
@@ -126,6 +134,22 @@ def test_a_trained_model_still_solves(model, classes):
     assert solution.answer.provenance.class_names == tuple(classes) and solution.best.outline.any()
 
 
+@pytest.mark.parametrize("model", ["model", "drawing-model"])
+def test_a_calibrated_model_still_gives_a_confidence(model):
+    item = next(read_all(FOLDER / "set.npz"))
+    solution = Solver("cpu").solve(item, RELEASED / "0.3.0" / model, population=24, generations=1, warm_start=0)
+    assert 0 < solution.confidence < 1
+
+
+def test_a_sweep_has_the_results_that_its_table_lists():
+    folder = RELEASED / "0.3.0" / "sweep"
+    table = pd.read_csv(folder / "sweep.csv")
+    solutions = [solution for run in sorted(folder.glob("run-*")) for solution in load_results(run)]
+    assert table.population.tolist() == [each.spec.population for each in solutions] == [12] * 3 + [24] * 3
+    assert table.confidence.tolist() == pytest.approx([each.confidence for each in solutions], abs=1e-4)
+    assert main(["check", str(folder)]) == 0
+
+
 def test_the_first_releases_participant_is_imported():
     study = load_study(FOLDER / "participants", against=FOLDER / "finished")
     (trial,) = study.people.itertuples()
@@ -133,9 +157,11 @@ def test_the_first_releases_participant_is_imported():
     assert set(trial.covered) >= set(study.stimuli.constellations[trial.stimulus].true_dots)
 
 
-def test_the_second_releases_participant_is_imported():
-    folder = RELEASED / "0.2.0" / "participants" / "data"
-    study = load_study(folder, against=RELEASED / "0.2.0" / "finished")
+@pytest.mark.parametrize(
+    ("release", "participant", "rt"), [("0.2.0", "simulated 2", 7.5), ("0.3.0", "simulated 3", 9.5)]
+)
+def test_a_later_releases_participant_is_imported(release, participant, rt):
+    study = load_study(RELEASED / release / "participants" / "data", against=RELEASED / release / "finished")
     trial = next(study.people.itertuples())
-    assert (trial.observer, trial.correct, trial.confidence, trial.rt) == ("simulated 2", 1, 4, 7.5)
+    assert (trial.observer, trial.correct, trial.confidence, trial.rt) == (participant, 1, 4, rt)
     assert set(trial.covered) >= set(study.stimuli.constellations[trial.stimulus].true_dots)

@@ -19,6 +19,16 @@ from tests.server.process import eventually
 from tests.server.test_job_damage import fetch, run
 
 
+async def assert_results_as_recorded(store, release):
+    for key, expected in recorded("jobs.json", release).items():
+        job = await store.with_key(key)
+        results = await fetch(store, job)
+        assert len(results) == job.done >= len(expected)
+        rows = [{**describe(result), "digests": digests(result)} for result in results[: len(expected)]]
+        assert_as_described(rows, expected)
+        assert decode_job(job).runs[0].spec.population == 200
+
+
 def test_the_second_releases_jobs_open_whole_and_the_unfinished_one_says_what_to_do(tmp_path):
     shutil.copy(RELEASED / "0.2.0" / "jobs.sqlite", tmp_path)
     assert check_state(tmp_path) == []
@@ -29,19 +39,20 @@ def test_the_second_releases_jobs_open_whole_and_the_unfinished_one_says_what_to
         assert problem.startswith("GenSearch 0.2.0 began this job") and "submit its items again" in problem
         assert await store.newest(2**31, 9) == before
 
-        for key, expected in recorded("jobs.json", "0.2.0").items():
-            job = await store.with_key(key)
-            results = await fetch(store, job)
-            assert len(results) == job.done >= len(expected)
-            rows = [{**describe(result), "digests": digests(result)} for result in results[: len(expected)]]
-            assert_as_described(rows, expected)
-            assert decode_job(job).runs[0].spec.population == 200
+        await assert_results_as_recorded(store, "0.2.0")
 
         unfinished = await store.with_key("evening")
         assert (await store.cancel(unfinished.id)).done == unfinished.done
 
     with closing(Store(tmp_path)) as store:
         asyncio.run(scenario(store))
+
+
+def test_the_third_releases_jobs_open_whole(tmp_path):
+    shutil.copy(RELEASED / "0.3.0" / "jobs.sqlite", tmp_path)
+    assert check_state(tmp_path) == []
+    with closing(Store(tmp_path)) as store:
+        asyncio.run(assert_results_as_recorded(store, "0.3.0"))
 
 
 def test_the_first_releases_job_keeps_its_results_and_its_key(guarded, tmp_path, monkeypatch, capsys):

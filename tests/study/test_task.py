@@ -76,7 +76,8 @@ def test_matched_sets_show_each_object_once_and_rotate():
 
 
 def test_trials_need_consent_and_are_never_replaced(settings, tmp_path):
-    sessions, who = Sessions(settings, tmp_path / "data"), {"participant": "../a b"}
+    sessions = Sessions(settings, tmp_path / "data")
+    who = {"participant": "../a b"}
     with http(sessions) as request:
 
         def send(index, **changes):
@@ -213,6 +214,7 @@ def holds(whole, part):
     [
         ("0.1.0", "task.toml", "participants", "simulated 1"),
         ("0.2.0", "participants/task.toml", "participants/data", "simulated 2"),
+        ("0.3.0", "participants/task.toml", "participants/data", "simulated 3"),
     ],
 )
 def test_what_a_release_stored_opens_whole_and_goes_on(tmp_path, release, task, data, participant):
