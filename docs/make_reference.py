@@ -45,7 +45,7 @@ OTHER_NAMES = {
     "gensearch_core.solution": ("Answer", "Overlap", "Provenance", "Tracing"),
     "gensearch_models.datasets": ("load_dataset", "Dataset"),
     "gensearch_models.model": ("load_model",),
-    "gensearch_study.experiments.design": ("Display", "Experiment"),
+    "gensearch_study.experiments.design": ("Display", "Experiment", "Source"),
     "gensearch_study.experiments.running": ("prepared", "PreparedExperiment", "Outcome"),
     "gensearch_study.observers": ("Search",),
     "gensearch_study.report.page": ("write_report",),

@@ -10,7 +10,8 @@ def damaged(content, siblings=(), count=8, seed=0):
     random = np.random.default_rng(seed)
     yield from (None, b"", *siblings)
     for _ in range(count):
-        place, near = int(random.integers(len(content))), int(random.integers(min(len(content), 600)))
+        place = int(random.integers(len(content)))
+        near = int(random.integers(min(len(content), 600)))
         for flip in (place, near, -1 - near):
             changed = bytearray(content)
             changed[flip] ^= 1 << random.integers(8)
@@ -22,7 +23,9 @@ def damaged(content, siblings=(), count=8, seed=0):
 
 def outcomes(path, read, siblings=(), count=8):
     """For each damage, "same" or an error that names the file or its folder. Anything else fails."""
-    content, expected, seen = path.read_bytes(), read(), []
+    content = path.read_bytes()
+    expected = read()
+    seen = []
     for bad in damaged(content, [each.read_bytes() for each in siblings], count):
         path.unlink() if bad is None else path.write_bytes(bad)
         try:

@@ -24,7 +24,8 @@ from gensearch_core.solution import Failure
 from gensearch_models import hub_files, shipped_files
 from gensearch_models.checking import check_model
 from gensearch_models.drawings.collection import read_collection, write_collection
-from gensearch_models.model import SHIPPED_FOLDER, load_model, read_model
+from gensearch_models.model import load_model, read_model
+from gensearch_models.shipped_files import SHIPPED_FOLDER
 from gensearch_models.tracer import tracing
 from gensearch_models.training.drawings import train_collection
 from gensearch_models.training.recipes import RECIPES, Recipe
@@ -263,8 +264,11 @@ def test_a_trained_baseline(tmp_path, monkeypatch):
 
 
 def test_an_experiments_folder(tmp_path):
-    experiment, observer, calls = experiment_named("spacing", ["15", "17"]), Function(count_of_dots, CLASSES), []
-    observer.identity, observe = "counting", observer.observe
+    experiment = experiment_named("spacing", ["15", "17"])
+    observer = Function(count_of_dots, CLASSES)
+    calls = []
+    observer.identity = "counting"
+    observe = observer.observe
     observer.observe = lambda stimuli: calls.append(stimuli) or observe(stimuli)
 
     def read():
@@ -306,7 +310,8 @@ def test_a_set_in_an_archive(tmp_path):
 @pytest.mark.parametrize("part", [0, MANIFEST])
 def test_a_set_in_a_folder(tmp_path, caplog, part):
     write_set([replace(item, true_dots=None) for item in STIMULI], tmp_path, {"class_names": CLASSES})
-    pictures, sound = sorted(tmp_path.glob("*.png")), read_set(tmp_path)
+    pictures = sorted(tmp_path.glob("*.png"))
+    sound = read_set(tmp_path)
     path = tmp_path / MANIFEST if part else pictures[part]
     seen = outcomes(path, lambda: read_set(tmp_path) if path.exists() else sound, pictures[1:2], 20)
     assert seen.count("same") < 20

@@ -151,7 +151,8 @@ def test_the_client_shows_what_the_solver_shows(server):
 @pytest.mark.parametrize("model", ["mnist", "tracer"])
 def test_a_notebook_gets_a_short_text_and_a_picture(model):
     solutions = Solver("cpu").solve(ITEMS[:2], model, **(TINY if model == "mnist" else {}))
-    solution, last = solutions[0], solutions[0].history[-1]
+    solution = solutions[0]
+    last = solutions[0].history[-1]
     assert max(len(repr(each)) for each in (solution, last, last.best, last.leaders, solution.answer)) < 700
     for shown in (solutions, solution, solution.constellation, solution.plot()):
         forms, _ = DisplayFormatter().format(shown)
@@ -162,14 +163,16 @@ def test_a_notebook_gets_a_short_text_and_a_picture(model):
 
 def test_the_plot_the_frame_and_the_animation_hold_the_generations(tmp_path):
     solution = Solver("cpu").solve(ITEMS[0], **TINY)
-    frame, (fitness, classes) = solution.to_frame(), solution.plot().axes
+    frame = solution.to_frame()
+    (fitness, classes) = solution.plot().axes
     assert frame.fitness.tolist() == [each.best.fitness for each in solution.history]
     assert frame.fitness.tolist() == list(fitness.lines[0].get_ydata())
     for line in classes.lines:
         assert frame[f"share_{line.get_label().strip()}"].tolist() == pytest.approx(line.get_ydata())
     assert to_frame(solution).name.tolist() == [solution.name]
     assert frame.filter(like="share_").sum(axis=1).tolist() == pytest.approx([1] * 4)
-    covered, true = set(solution.history[0].best.covered), set(ITEMS[0].true_dots)
+    covered = set(solution.history[0].best.covered)
+    true = set(ITEMS[0].true_dots)
     assert frame.iou_dots[0] == len(covered & true) / len(covered | true)
     solution.animate().save(tmp_path / "a.gif")
     with Image.open(tmp_path / "a.gif") as gif:

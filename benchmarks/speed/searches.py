@@ -17,8 +17,8 @@ from gensearch.doctor.table import described
 from gensearch.doctor.timing import WORKLOADS, Workload, time_searches
 from gensearch.fitness import Chain, Likelihood
 from gensearch.kernels.outlines import cpu
-from gensearch.priors.dcgan import Dcgan
 from gensearch.priors.images import ImagePrior
+from gensearch.priors.networks import NetworkPrior
 from gensearch_cli.temporary_server import temporary_server, why_no_server_can_run
 from gensearch_core.api import SolverApi
 from gensearch_core.spec import PRESETS
@@ -105,12 +105,12 @@ def stage_rows(solver: Solver, where: str, count: int) -> Iterator[Row]:
     if where != "CPU":
         from gensearch.kernels.outlines import cuda as twin
     stages = [
-        ("generator", Dcgan, "draw"),
+        ("generator", NetworkPrior, "draw"),
         ("outline", twin, "trace"),
         ("dots and contours", twin, "measure"),
         ("fitness", Likelihood, "score"),
         ("fitness", Chain, "score"),
-        ("classifier", Dcgan, "classify"),
+        ("classifier", NetworkPrior, "classify"),
         ("pose", twin, "move"),
         ("bank", ImagePrior, "warm_start"),
     ]

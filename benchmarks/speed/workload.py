@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from gensearch import Constellation, Failure, make_constellation
-from gensearch.priors.dcgan import Dcgan
+from gensearch.priors.networks import NetworkPrior
 from gensearch_core.api import SolverApi
 from gensearch_core.outline import outline_of
 from gensearch_models.model import load_model
@@ -19,7 +19,7 @@ UNIT = "OpenCV's resize, blur and Canny alone: the unit"
 def images(count: int, model: str = "mnist") -> torch.Tensor:
     """The same uint8 (count, 28, 28) images at every call, drawn by the model's GAN."""
     latents = torch.randn(count, 64, generator=torch.Generator().manual_seed(0))
-    return Dcgan(load_model(f"{model}-gan"), "conditional", CPU).draw(latents)
+    return NetworkPrior(load_model(f"{model}-gan"), "conditional", CPU).draw(latents)
 
 
 @cache

@@ -43,6 +43,13 @@ def add_device_flag(parser: argparse._ActionsContainer) -> None:
     )
 
 
+def add_place_flags(parser: argparse.ArgumentParser, server_help: str) -> None:
+    """Add --server and --device, of which a command takes only one, since a server chooses its own device."""
+    place = parser.add_mutually_exclusive_group()
+    place.add_argument("--server", metavar="HOST:PORT", help=server_help)
+    add_device_flag(place)
+
+
 def add_input_flags(parser: argparse.ArgumentParser) -> None:
     """Add the files to solve, and --crop."""
     parser.add_argument(

@@ -18,10 +18,8 @@ from gensearch_models.card import CARD_FILE, CLASSIFIER, GENERATOR_KINDS, Card, 
 from gensearch_models.card_files import advice_for, read_weights
 from gensearch_models.networks import Classifier, Generator
 from gensearch_models.recogniser import KNOWN_CLASSES
-from gensearch_models.shipped_files import REINSTALL, cues_hash
-from gensearch_models.shipped_files import SHIPPED_FOLDER as SHIPPED_FOLDER
+from gensearch_models.shipped_files import REINSTALL, SHIPPED_FOLDER, cues_hash
 
-SHIPPED = SHIPPED_MODELS
 # These have a DCGAN as their conditional generator. They share their other networks with the model named beside them.
 SHIPPED_GANS = {"mnist-gan": "mnist", "fashion-gan": "fashion"}
 
@@ -123,12 +121,12 @@ def load_model(name_or_folder: str | PathLike[str]) -> Model:
         >>> load_model("fashion").class_names[-1]
         'Ankle boot'
     """
-    is_shipped = name_or_folder in (*SHIPPED, *SHIPPED_GANS)
+    is_shipped = name_or_folder in (*SHIPPED_MODELS, *SHIPPED_GANS)
     folder = SHIPPED_FOLDER / name_or_folder if is_shipped else Path(name_or_folder)
     if is_shipped and not (folder / CARD_FILE).is_file():
         raise DamagedFileError(f"{folder / CARD_FILE}: is missing; {REINSTALL}")
     if not folder.is_dir():
-        names = ", ".join([*SHIPPED, *SHIPPED_GANS])
+        names = ", ".join([*SHIPPED_MODELS, *SHIPPED_GANS])
         raise InputError(f"model: must be {names} or a model's folder, got {str(name_or_folder)!r}")
     if not (folder / CARD_FILE).is_file():
         raise InputError(f"{folder}: is not a finished GenSearch model: it has no {CARD_FILE}")

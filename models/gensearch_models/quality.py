@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 import torch
 
+from gensearch_core.solution import SHIPPED_MODELS
 from gensearch_core.storage import write_atomically
 from gensearch_models.card import CARD_FILE, CLASSIFIER, Card
 from gensearch_models.datasets import Dataset, load_dataset
-from gensearch_models.model import SHIPPED, SHIPPED_FOLDER, Model, load_model
+from gensearch_models.model import Model, load_model
 from gensearch_models.networks import Classifier, as_input, class_of
+from gensearch_models.shipped_files import SHIPPED_FOLDER
 
 MOST_IMAGES = 5_000  # of a data set, that are measured
 LEAST_GENERATED = 200
@@ -72,7 +74,7 @@ def _seen_by(classifier: Classifier, images: torch.Tensor) -> tuple[np.ndarray, 
 def main() -> None:
     """Measure the shipped models that the command line names, and rewrite their cards."""
     parser = argparse.ArgumentParser(description="Measure the shipped models, and write the figures into their cards.")
-    parser.add_argument("names", nargs="+", choices=SHIPPED)
+    parser.add_argument("names", nargs="+", choices=SHIPPED_MODELS)
     for name in parser.parse_args().names:
         card = measured_card(load_model(name), load_dataset(name, "train"), load_dataset(name, "test"))
         write_atomically(SHIPPED_FOLDER / name / CARD_FILE, card.to_json().encode())

@@ -43,7 +43,7 @@ class Quota:
         self._taken = 0
 
     @contextmanager
-    def place(self, amount: int = 1) -> Iterator[None]:
+    def reserve(self, amount: int = 1) -> Iterator[None]:
         """Take so much for the length of the `with`. If that is not free, it raises BusyError at once."""
         if self._taken + amount > self._most:
             raise BusyError(f"the server is busy with {self._most:,} {self._what}; try again later")

@@ -63,7 +63,8 @@ def test_every_check_passes_here_without_ray_and_pygad(tmp_path, monkeypatch):
     report = json.loads((tmp_path / "gensearch-doctor.json").read_text())
     assert (report["format"], report["version"], report["passed"]) == ("gensearch-doctor", 1, True)
     assert {"trace", "move", "measure", "walk", "generator", "batch"} <= {c["check"] for c in report["checks"]}
-    in_process, served = report["timings"][:4], report["timings"][4:]
+    in_process = report["timings"][:4]
+    served = report["timings"][4:]
     assert all(min(cell["timing"]["seconds"]) > 0 for cell in in_process)
     assert [cell["problem"] for cell in served] == ["not measured: ray is not installed"] * 4
     assert (tmp_path / "gensearch-doctor.md").read_text().count("| not measured: ray is not installed |") == 4

@@ -51,7 +51,8 @@ def test_the_table_has_accuracy_and_keeps_names_as_text(solve, tmp_path):
 
 
 def test_an_interrupted_run_resumes_and_prints_everything(solve, tmp_path, monkeypatch):
-    add, added = ResultsWriter.add, []
+    add = ResultsWriter.add
+    added = []
 
     def add_and_stop_once(writer, index, result):
         add(writer, index, result)
@@ -76,7 +77,8 @@ def test_a_resume_reads_each_record_once_and_mends_the_folder(solve, tmp_path, m
     items = solve(*command, "--no-pictures")[1]
     assert not (tmp_path / "pictures").exists()
     shutil.copy(tmp_path / "records" / "000001.npz", tmp_path / "records" / "000000.npz")
-    opened, plain_open = [], Path.open
+    opened = []
+    plain_open = Path.open
     monkeypatch.setattr(
         Path, "open", lambda path, *more, **named: opened.append(path) or plain_open(path, *more, **named)
     )

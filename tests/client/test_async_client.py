@@ -19,7 +19,8 @@ def run(server, scenario):
 
 
 def test_it_gives_what_the_blocking_client_gives(server):
-    items, strokes = [ring(0), Failure("blank", "is blank"), ring(1)], [ring().dots[:5]]
+    items = [ring(0), Failure("blank", "is blank"), ring(1)]
+    strokes = [ring().dots[:5]]
 
     async def scenario(client):
         singles = await asyncio.gather(*(client.solve(item, "mnist", seed=4, **TINY) for item in items[::2]))

@@ -99,7 +99,8 @@ def test_a_model_is_never_chosen_by_path(client, tmp_path):
 
 def test_compare_uses_the_constellations_truth(client):
     dots = ring().dots
-    a, b = [[dots[i], dots[i]] for i in (0, 1, 24)], [[dots[i], dots[i]] for i in (1, 2, 24)]
+    a = [[dots[i], dots[i]] for i in (0, 1, 24)]
+    b = [[dots[i], dots[i]] for i in (1, 2, 24)]
     assert client.compare(ring(), np.array(a).tolist(), np.array(b).tolist()) == Overlap(0.5, 1.0)
 
 

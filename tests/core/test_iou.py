@@ -16,7 +16,8 @@ from gensearch_core.solution import Candidate, Overlap
 from tests.core.stimuli import digit, made
 
 ROW = Constellation("row", [(x, 50) for x in range(10, 70, 10)], true_dots=[0, 1])
-LEFT, RIGHT = [[(10, 50), (40, 50)]], [[(20, 50), (60, 50)]]
+LEFT = [[(10, 50), (40, 50)]]
+RIGHT = [[(20, 50), (60, 50)]]
 
 
 def test_known_values():
@@ -82,7 +83,8 @@ def test_bad_strokes_are_refused(tmp_path, text, cause):
 def test_a_picture_covers_what_its_line_covers(tmp_path, over_dots, colour, side, name):
     agreement = []
     for seed in range(4):
-        stimulus, line = made(seed), outline_of(digit(seed + 1))
+        stimulus = made(seed)
+        line = outline_of(digit(seed + 1))
         pixels = np.dstack([render(stimulus.dots) * over_dots] * 3)
         pixels[line] = colour
         picture = Image.fromarray(255 - pixels if seed % 2 else pixels)

@@ -31,7 +31,8 @@ def test_discs_agree_with_plain_blending(ink):
 
 @pytest.mark.parametrize("text", ["confidence 91%, 35 dots", "jiffy_(T-shirt/top)", "é漢"])
 def test_text_agrees_with_pillows(text):
-    pixels, plain = painting.filled((40, 300), painting.PAGE), Image.new("RGB", (300, 40), painting.PAGE)
+    pixels = painting.filled((40, 300), painting.PAGE)
+    plain = Image.new("RGB", (300, 40), painting.PAGE)
     painting.write(pixels, (10, 5), text, 22, 280)
     ImageDraw.Draw(plain).text((10, 5), text, painting.TEXT, ImageFont.load_default(22))
     assert (abs(colours(pixels) - np.asarray(plain)).max(axis=2) > 24).mean() < 0.002

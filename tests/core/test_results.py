@@ -61,7 +61,8 @@ def contents(folder):
 
 @given(name=st.text(max_size=20), generations=st.integers(1, 10), seed=st.integers(0, 99))
 def test_a_solution_loads_back_equal(tmp_path_factory, name, generations, seed):
-    folder, solution = tmp_path_factory.mktemp("results"), made_up_solution(name, generations, seed)
+    folder = tmp_path_factory.mktemp("results")
+    solution = made_up_solution(name, generations, seed)
     keep(folder, solution)
     (loaded,) = load_results(folder)
     np.testing.assert_equal(asdict(loaded), asdict(solution))
@@ -173,7 +174,8 @@ def test_the_picture_has_each_dot_in_its_place_and_colour(tmp_path):
     with Image.open(tmp_path / summary_of(tmp_path)[0]["picture"]) as picture:
 
         def colour_at(column, x, y):
-            left, scale = pictures.MARGIN + column * (pictures.PANEL + pictures.GAP), pictures.PANEL / 160
+            left = pictures.MARGIN + column * (pictures.PANEL + pictures.GAP)
+            scale = pictures.PANEL / 160
             return picture.convert("RGB").getpixel(
                 (left + int((x + 0.5) * scale), pictures.HEADER + int((y + 0.5) * scale))
             )

@@ -72,8 +72,10 @@ def resumed(folder, run=RUN, solutions=SOLUTIONS, **options):
 
 
 def test_any_change_to_a_record_is_named_and_solved_again(folder):
-    before, path = contents(folder), folder / "records" / "000001.npz"
-    content, another = before[path], folder.with_name("another")
+    before = contents(folder)
+    path = folder / "records" / "000001.npz"
+    content = before[path]
+    another = folder.with_name("another")
     keep(another, *SOLUTIONS, run=replace(RUN, inputs="other dots"))
     swapped = [path.with_stem("000002").read_bytes(), (another / "records" / path.name).read_bytes()]
     special = [flipped(content, content.index(b"PK\1\2") + 8), content[:-24], *swapped]
@@ -88,7 +90,9 @@ def test_any_change_to_a_record_is_named_and_solved_again(folder):
 
 
 def test_a_damaged_record_of_the_first_release_gives_the_same_result_or_is_named(released):
-    path, expected, refused = released / "records" / "000000.npz", asdict(load_results(released)[0]), 0
+    path = released / "records" / "000000.npz"
+    expected = asdict(load_results(released)[0])
+    refused = 0
     content = path.read_bytes()
     special = [flipped(content, content.index(b"PK\1\2") + 8), path.with_stem("000001").read_bytes()]
     for bad in [*special, *damaged(content, 60)]:
@@ -104,7 +108,8 @@ def test_a_damaged_record_of_the_first_release_gives_the_same_result_or_is_named
 @pytest.mark.parametrize("name", ["summary.csv", "pictures/000001-item_1.png"])
 @pytest.mark.parametrize("by_resuming", [True, False])
 def test_a_picture_or_the_summary_is_made_again(folder, name, by_resuming):
-    before, path = contents(folder), folder / name
+    before = contents(folder)
+    path = folder / name
     for bad in [None, before[folder / "pictures" / "000000-item_0.png"], *damaged(before[path], 4)]:
         path.unlink() if bad is None else path.write_bytes(bad)
         if by_resuming:
@@ -115,7 +120,8 @@ def test_a_picture_or_the_summary_is_made_again(folder, name, by_resuming):
 
 
 def test_no_damage_changes_what_a_run_means(folder):
-    path, meaning = folder / "run.json", load_results(folder).run
+    path = folder / "run.json"
+    meaning = load_results(folder).run
     content = path.read_bytes()
     edits = [(b'"items": 3', b'"items": 2'), (b'"checksum"', b'"bhecksum"'), (b'    "pose": "auto",\n', b"")]
     for bad in [*(content.replace(*edit) for edit in edits), *damaged(content, 60)]:
@@ -139,7 +145,9 @@ def test_a_setting_that_is_left_out_has_its_default(folder):
 
 
 def test_damage_to_the_first_releases_run_changes_neither_its_search_nor_its_results(released):
-    path, run, expected = released / "run.json", run_of(released), list(map(describe, load_results(released)))
+    path = released / "run.json"
+    run = run_of(released)
+    expected = list(map(describe, load_results(released)))
     for bad in damaged(path.read_bytes(), 40):
         path.write_bytes(bad)
         with suppress(InputError):
@@ -151,7 +159,8 @@ def test_damage_to_the_first_releases_run_changes_neither_its_search_nor_its_res
 
 
 def test_a_resume_reads_each_record_once(folder, monkeypatch):
-    opened, plain_open = Counter(), Path.open
+    opened = Counter()
+    plain_open = Path.open
 
     def counting_open(path, *arguments, **options):
         opened[path.suffix] += 1
@@ -180,7 +189,8 @@ def test_a_check_names_what_needs_solving_and_can_leave_all_alone(folder):
     (folder / "records" / "000000.npz").write_bytes(b"")
     (folder / "records" / "000002.npz").unlink()
     (folder / "pictures" / "000001-item_1.png").unlink()
-    before, names = contents(folder), ["000000.npz", "000001-item_1.png", "records", "summary.csv"]
+    before = contents(folder)
+    names = ["000000.npz", "000001-item_1.png", "records", "summary.csv"]
     assert [(each.path.name, each.repaired) for each in check_results(folder, False)] == [(n, False) for n in names]
     assert contents(folder) == before
     assert [each.repaired for each in check_results(folder)] == [False, True, False, True]

@@ -24,7 +24,9 @@ print(json.dumps([solution.label, int(solution.best.outline.sum()), [step.overla
 
 def test_it_is_small_and_streams_from_a_server_what_the_solver_finds(light, server, tmp_path):
     assert sum(path.lstat().st_size for path in light.folder.rglob("*")) < 400e6
-    item, stimulus, drawing = next(read_all(FOLDER / "set.npz")), tmp_path / "stimulus.jpg", tmp_path / "drawing.json"
+    item = next(read_all(FOLDER / "set.npz"))
+    stimulus = tmp_path / "stimulus.jpg"
+    drawing = tmp_path / "drawing.json"
     Image.fromarray(render(item.dots)).resize((400, 400)).save(stimulus)
     drawing.write_text(json.dumps([item.dots[item.true_dots].tolist()]))
     local = Solver("cpu").solve(stimulus, reference=drawing, **TINY)

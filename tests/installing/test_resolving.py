@@ -49,7 +49,8 @@ def locked():
 @pytest.mark.parametrize("python", PYTHONS)
 def test_make_demo_and_make_test_resolve_to_the_lock(platform, python, locked):
     assert extras_in("Makefile") == {"", "dev"}
-    demo, tests = resolved(platform, python), resolved(platform, python, "dev")
+    demo = resolved(platform, python)
+    tests = resolved(platform, python, "dev")
     assert demo < tests <= locked
     assert not [pin for pin in demo if pin.startswith(("pytest", "mypy", "ruff", "playwright"))]
 

@@ -22,7 +22,8 @@ from tests.study.browsing import answer, chromium, served, trace
 
 def save(path, *shots, columns=1):
     pictures = [Image.open(io.BytesIO(shot)) for shot in shots]
-    width, height = pictures[0].width + 8, pictures[0].height + 8
+    width = pictures[0].width + 8
+    height = pictures[0].height + 8
     sheet = Image.new("RGB", (width * columns - 8, height * -(-len(shots) // columns) - 8), "white")
     for place, picture in enumerate(pictures):
         sheet.paste(picture, (place % columns * width, place // columns * height))
@@ -36,7 +37,8 @@ def task(browser, folder, scratch):
     assert gensearch(["study", "task", str(scratch / "task.toml"), "--init"]) == 0
     text = (scratch / "task.toml").read_text()
     (scratch / "task.toml").write_text(text.replace("practice.npz", "one.npz").replace("stimuli.npz", "digits.npz"))
-    page, shots = browser.new_page(viewport={"width": 560, "height": 560}), []
+    page = browser.new_page(viewport={"width": 560, "height": 560})
+    shots = []
     with served(scratch / "task.toml") as address:
         page.goto(f"{address}?participant=me")
         page.click("#agree")

@@ -37,7 +37,8 @@ def write_inputs():
 
 def run_examples(page, change=lambda code: code):
     """Gives what the last one shows in a notebook, and the names that they leave."""
-    names, shown = {}, None
+    names = {}
+    shown = None
     for language, code in blocks(page, "python", "sh"):
         if language == "python":
             *statements, last = ast.parse(change(code)).body

@@ -36,7 +36,8 @@ def test_the_examples_run(page, request):
 def test_the_tutorial_goes_from_a_lab_s_files_to_three_answers(mnist):
     run_examples(DOCS / "tutorial-people.md")
     _, names = run_examples(DOCS / "studies.md")
-    study, comparison = names["study"], names["comparison"]
+    study = names["study"]
+    comparison = names["comparison"]
     assert (study.simulated, len(study.people), study.unmatched.empty) == (True, 8 * 40, True)
     assert comparison.summary.value["human_iou_truth"] > 0.3 and len(comparison.conclusions) == 3
 

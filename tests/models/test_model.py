@@ -6,7 +6,9 @@ import pytest
 import torch
 
 from gensearch_core.errors import InputError
-from gensearch_models.model import SHIPPED, SHIPPED_FOLDER, load_model
+from gensearch_core.solution import SHIPPED_MODELS
+from gensearch_models.model import load_model
+from gensearch_models.shipped_files import SHIPPED_FOLDER
 
 
 @pytest.fixture
@@ -21,7 +23,7 @@ def edit_card(folder, change):
     (folder / "card.json").write_text(json.dumps(card))
 
 
-@pytest.mark.parametrize("name", SHIPPED)
+@pytest.mark.parametrize("name", SHIPPED_MODELS)
 def test_a_shipped_generator_draws_the_class_that_its_genes_ask_for(name):
     model = load_model(name)
     latents = torch.randn(100, 64, generator=torch.Generator().manual_seed(1))
@@ -31,7 +33,7 @@ def test_a_shipped_generator_draws_the_class_that_its_genes_ask_for(name):
     assert (model.generator("plain").genes, model.generator("plain").classes) == (256, 0)
 
 
-@pytest.mark.parametrize("name", SHIPPED)
+@pytest.mark.parametrize("name", SHIPPED_MODELS)
 def test_a_shipped_card_has_credit_recipe_and_quality(name):
     card = load_model(name).card
     assert card.data["credit"] and card.data["licence"]
@@ -49,7 +51,8 @@ def test_a_pickled_model_needs_no_folder_and_equals_by_its_weights(folder):
 
 
 def test_networks_are_the_callers_own_and_leave_the_random_state_alone():
-    model, state = load_model("mnist"), torch.get_rng_state()
+    model = load_model("mnist")
+    state = torch.get_rng_state()
     model.generator()[1].weight.zero_()
     assert model.generator()[1].weight.any()
     assert not model.generator().training

@@ -55,7 +55,8 @@ def test_a_survey_agrees_with_a_tree(dot_sets):
     dot_lists = [np.array(sorted(dots)) * 1.5 for dots in dot_sets]
     survey = Survey.of(dot_lists)
     for row, (dots, start) in enumerate(zip(dot_lists, survey.starts, strict=True)):
-        ours, plain = survey.near[start : start + len(dots)], Graph.of(dots, 11, 0).neighbours.numpy()
+        ours = survey.near[start : start + len(dots)]
+        plain = Graph.of(dots, 11, 0).neighbours.numpy()
         assert np.array_equal(*(np.square(dots[near] - dots[:, None]).sum(2) for near in (ours, plain)))
         assert np.array_equal(np.array(survey.peaks)[:, row], Peaks.of(dots))
 

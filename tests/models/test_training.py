@@ -93,7 +93,8 @@ def test_frechet_distance_of_a_shift_and_of_a_stretch():
 
 
 def test_the_shipped_cards_figures_hold_on_a_smaller_sample(shared):
-    model, test = load_model("mnist"), load_dataset("mnist", "test", shared / "mnist")
+    model = load_model("mnist")
+    test = load_dataset("mnist", "test", shared / "mnist")
     sample = replace(test, images=test.images[:300], labels=test.labels[:300])
     again = measured_card(model, sample, sample).networks
     for kind, figure in (("classifier", "accuracy"), ("conditional", "class_agreement"), ("plain", "class_shares")):
@@ -113,12 +114,14 @@ def test_training_can_start_from_another_models_generator(tmp_path, splits):
 
 
 def test_an_autoencoder_remembers_all_but_the_reserved_images_and_can_keep_another_models_networks(tmp_path, splits):
-    training, first = splits[0], train_model(tmp_path / "first", *splits, TINY)
+    training = splits[0]
+    first = train_model(tmp_path / "first", *splits, TINY)
     recipes = {"conditional": replace(AUTOENCODER, steps=100, batch=16, width=8, free_genes=6)}
     train_model(tmp_path / "second", *splits, recipes, keep=first)
     model = load_model(tmp_path / "second")
     assert [kind for kind in model.weights if model.weights[kind] != first.weights[kind]] == ["conditional"]
-    generator, learnt = model.generator(), training.rows(~training.is_reserved)
+    generator = model.generator()
+    learnt = training.rows(~training.is_reserved)
     assert len(generator.examples) == len(learnt) < len(training)
     labels = generator.examples[:, :2].argmax(1).numpy()
     assert labels[:4].tolist() == [0, 1, 0, 1]

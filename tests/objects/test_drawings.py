@@ -54,7 +54,8 @@ def test_a_cue_is_followed_and_a_worker_needs_no_folder(model):
 
 
 def test_the_settings_of_a_search_for_digits_apply(model):
-    item, small = stimulus("umbrella"), {"population": 30, "generations": 2}
+    item = stimulus("umbrella")
+    small = {"population": 30, "generations": 2}
     first = solver.solve(item, model, populations=[-1], tracer="off", **small)
     everyone = first.history[-1].population
     assert first.correct and first.answer.level == 9 and first.answer.decision_time and len(set(everyone.labels)) == 3

@@ -60,7 +60,8 @@ def test_a_users_names_are_embedded_once(monkeypatch):
 
 @pytest.mark.slow
 def test_the_shipped_embeddings_are_those_of_the_shipped_names():
-    kept, rows = safetensors.torch.load_file(EMBEDDINGS_FILE)["names"], [0, 900, -1]
+    kept = safetensors.torch.load_file(EMBEDDINGS_FILE)["names"]
+    rows = [0, 900, -1]
     fresh = embed_names([shipped_names()[row] for row in rows], CPU)
     assert len(kept) == len(shipped_names()) and torch.allclose(kept[rows], fresh, atol=2e-3)
 

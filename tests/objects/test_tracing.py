@@ -22,7 +22,8 @@ STAR = stimulus("star")
 
 def test_it_finds_the_true_dots_and_joins_them_along_the_outline():
     trace = solver.trace(STAR)
-    found, true = set(np.flatnonzero(trace.chances > 0.5)), set(STAR.true_dots)
+    found = set(np.flatnonzero(trace.chances > 0.5))
+    true = set(STAR.true_dots)
     assert (trace.level, trace.verdict) == (9, "found") and len(found & true) > 0.9 * len(found | true)
     middles = np.vstack([(line[1:] + line[:-1]) / 2 for line in trace.outline]).round().astype(int)
     assert len(middles) > 0.9 * len(true) and (squared_distances(outline("star"), middles, 3) <= 9).mean() > 0.95

@@ -80,7 +80,8 @@ def test_the_batched_fit_agrees_with_distances_between_pixels():
     outlines = np.array([outline_of(image) for image in generated("mnist", 3, seed=1).numpy()[[0, 2, 1]]])
     fit = measure_fit(scene, traces, torch.from_numpy(pack(outlines))[:, None])
     for row, (traced, outline) in enumerate(zip(traces, outlines, strict=True)):
-        gaps, chances = cdist(traced.places, np.argwhere(outline)[:, ::-1]), traced.found.chances
+        gaps = cdist(traced.places, np.argwhere(outline)[:, ::-1])
+        chances = traced.found.chances
         assert fit.covered[row] == pytest.approx(np.average(gaps.min(axis=1) < 3, weights=chances**2), abs=1e-6)
         assert fit.supported[row] == pytest.approx(
             (gaps[chances > 0.25].min(axis=0) < 0.75 * traced.spacing + 1).mean()
@@ -90,7 +91,8 @@ def test_the_batched_fit_agrees_with_distances_between_pixels():
 def test_auto_answers_as_the_model_that_it_picks():
     items = [*constellations(1), *constellations(1, "fashion", seed=2)]
     for solution, model in zip(solver.solve_set(items, **SMALL), ("mnist", "fashion"), strict=True):
-        direct, described = solver.solve(solution.constellation, model, **SMALL), describe(solution)
+        direct = solver.solve(solution.constellation, model, **SMALL)
+        described = describe(solution)
         assert (described["model"], described["verdict"], solution.top) == (model, "found", direct.top)
         assert len(solution.top) == 5 and solution.top[0][0] == solution.label_name
         assert (
@@ -123,7 +125,8 @@ def test_a_search_without_the_recogniser_still_knows_the_evidence_of_noise():
 
 
 def test_calibrating_replaces_what_an_earlier_card_had_for_those_settings():
-    earlier, other = Calibration({"fitness": "likelihood"}), Calibration({"fitness": "chain"})
+    earlier = Calibration({"fitness": "likelihood"})
+    other = Calibration({"fitness": "chain"})
     new = Calibration({"fitness": "likelihood", "recogniser": "on"})
     assert with_calibration([earlier, other], new) == (other, new)
 

@@ -43,7 +43,10 @@ class Quitting:
 class Outlines:
     """Sound, with as little as a prior can have: it inherits nothing, draws NumPy outlines, and classifies them."""
 
-    name, identity, class_names, genes = "bars", 1, ["upper", "lower"], 1
+    name = "bars"
+    identity = 1
+    class_names = ("upper", "lower")
+    genes = 1
 
     def draw(self, latents):
         rows = (80 + 30 * latents).clamp(0, 159).long()

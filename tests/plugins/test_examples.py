@@ -92,10 +92,8 @@ def test_a_prior_may_draw_outlines_and_classify_them():
 
 
 def test_one_call_calibrates_a_prior():
-    shapes, settings = (
-        as_object("model", "shapes_prior:Shapes"),
-        {"population": 24, "generations": 1, "warm_start": 600},
-    )
+    shapes = as_object("model", "shapes_prior:Shapes")
+    settings = {"population": 24, "generations": 1, "warm_start": 600}
     latents = torch.randn((31, shapes.genes), generator=torch.Generator().manual_seed(0))
     labels = latents[:, :4].argmax(1).tolist()
     *items, last = (
@@ -113,7 +111,9 @@ def test_one_call_calibrates_a_prior():
 
 def test_a_prior_needs_no_class_names():
     class Discs:
-        name, identity, genes = "discs", "discs 1", 1
+        name = "discs"
+        identity = "discs 1"
+        genes = 1
 
         def draw(self, latents):
             distances = torch.hypot(*torch.meshgrid(*[torch.arange(28) - 13.5] * 2, indexing="ij"))

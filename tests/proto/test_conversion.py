@@ -34,7 +34,9 @@ def over_the_wire(message):
 @st.composite
 def generations(draw):
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
-    leaders, genes, dots = draw(st.integers(1, 6)), draw(st.integers(1, 256)), draw(st.integers(1, 200))
+    leaders = draw(st.integers(1, 6))
+    genes = draw(st.integers(1, 256))
+    dots = draw(st.integers(1, 200))
     images = draw(st.sampled_from([(256, 28, 28, np.uint8), (256, 64, 48, np.uint8), (2, 160, 160, bool)]))
     generation = Generation(
         number=draw(st.integers(0, 1000)),
@@ -78,7 +80,8 @@ def test_an_answer_loses_nothing():
 
 @given(st.integers(0, 2**21 + 9) | st.sampled_from([127, 128, 16_383, 16_384]))
 def test_joined_bytes_make_the_plain_message(size):
-    picture, name = pb.Stimulus(picture=bytes(size)), pb.Stimulus(name="é")
+    picture = pb.Stimulus(picture=bytes(size))
+    name = pb.Stimulus(name="é")
     joined = wire.nested(pb.SolveRequest.STIMULUS_FIELD_NUMBER, name.SerializeToString(), picture.SerializeToString())
     assert joined == pb.SolveRequest(stimulus=pb.Stimulus(name="é", picture=bytes(size))).SerializeToString()
 
@@ -87,7 +90,8 @@ def test_joined_bytes_make_the_plain_message(size):
 def test_a_decoded_history_behaves_as_a_tuple(sent):
     message = over_the_wire(packed.encode_solution(Solution(ring(), SearchSpec(), 0, tuple(sent), ANSWER)))
     history = packed.decode_solution(message, replace(ring(), true_dots=None), SearchSpec(), 0).history
-    last, whole = history[-1], tuple(history)
+    last = history[-1]
+    whole = tuple(history)
     assert last is whole[-1] and last in history and history.index(last) == len(sent) - 1
     assert history == whole == history and hash(history) == hash(whole) and history != list(whole)
     assert history[::-1] == tuple(reversed(history)) == whole[::-1]

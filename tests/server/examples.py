@@ -29,7 +29,8 @@ def capacity(searches):
 
 def assert_same_generation(actual, expected):
     for field in fields(expected):
-        got, wanted = getattr(actual, field.name), getattr(expected, field.name)
+        got = getattr(actual, field.name)
+        wanted = getattr(expected, field.name)
         if isinstance(wanted, np.ndarray):
             np.testing.assert_array_equal(got, wanted, field.name, strict=True)
         elif isinstance(wanted, Candidates):

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from gensearch_models.model import SHIPPED_FOLDER
+from gensearch_models.shipped_files import SHIPPED_FOLDER
 from tests.released.fixtures import FOLDER
 from tests.server.examples import LAB, TOKEN
 from tests.server.process import COMMAND, RunningServer
@@ -35,7 +35,8 @@ def started(request, log, *options, ended_by="SIGTERM"):
 def server(request, tmp_path_factory, plugin_folder):
     """Two CPU workers, some plug-ins, and the Fashion-MNIST weights a second time as a user's model, `mine`."""
     folder = tmp_path_factory.mktemp("server")
-    state, mine = folder / ("deeper-than-a-socket-path-allows-" * 4), SHIPPED_FOLDER / "fashion"
+    state = folder / ("deeper-than-a-socket-path-allows-" * 4)
+    mine = SHIPPED_FOLDER / "fashion"
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", str(plugin_folder), prepend=os.pathsep)
         options = "--workers=2", f"--state={state}", f"--model=mine={mine}", f"--allow-origin={LAB}/"

@@ -14,7 +14,7 @@ import pytest
 from gensearch import Solver
 from gensearch_cli.main import main
 from gensearch_client import Client
-from gensearch_models.model import SHIPPED_FOLDER
+from gensearch_models.shipped_files import SHIPPED_FOLDER
 from tests.server.examples import LONG, assert_same_solution, ring
 from tests.server.process import COMMAND, WORKER, RunningServer, descendants, eventually, is_gone
 

@@ -79,13 +79,15 @@ def test_memory_does_not_grow_with_a_job(fresh):
 
 @pytest.mark.timeout(900)  # it starts a server and two workers
 def test_a_job_outlives_a_killed_worker_and_server_and_a_server_without_its_ray_exits(fresh):
-    server, scratch = fresh, fresh.log.with_name("live").readlink()
+    server = fresh
+    scratch = fresh.log.with_name("live").readlink()
     findings = kills.run(server, searches=100, worker_kills=1, server_kills=1)
     assert [finding.text for finding in findings if not finding.passed] == []
     assert "resumes at" in server.log.read_text()
     assert not scratch.exists()
 
-    (raylet,), family = descendants(server.process, RAYLET), server.family()
+    (raylet,) = descendants(server.process, RAYLET)
+    family = server.family()
     raylet.kill()
     assert server.process.wait(120) == 1  # a supervisor can mend that, but not a server that idles for ever
     eventually(lambda: all(map(is_gone, family)))

@@ -74,7 +74,9 @@ def test_the_description_is_valid(http):
 
 def test_every_way_of_asking_gives_what_grpc_gives(server, http, described):
     with Client(server.address) as client:
-        expected, traced, models = client.solve(ITEM, "mnist", seed=3, **TINY), client.trace(ITEM), client.list_models()
+        expected = client.solve(ITEM, "mnist", seed=3, **TINY)
+        traced = client.trace(ITEM)
+        models = client.list_models()
     truth = {"covered": {"indices": ITEM.true_dots.tolist()}}
     request = {"stimulus": DOTS, "search": SEARCH, "truth": truth}
     *generations, (last, streamed) = events_of(http("POST", "/v1/solve/events", json=request, stream=True))

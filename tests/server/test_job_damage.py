@@ -90,7 +90,8 @@ EXPECTED = {name: items_of(name, 40) * 2 for name in "abc"}
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
     """As a killed server leaves it: two jobs are done, and the results of a third are only in the log."""
-    live, killed = tmp_path_factory.mktemp("live"), tmp_path_factory.mktemp("killed")
+    live = tmp_path_factory.mktemp("live")
+    killed = tmp_path_factory.mktemp("killed")
     with closing(Store(live)) as store:
         for name in EXPECTED:
             asyncio.run(submit(store, name))
@@ -154,7 +155,8 @@ DAMAGE = {
 @pytest.mark.parametrize("kind", DAMAGE)
 def test_damage_gives_the_same_result_or_a_clear_error(original, tmp_path, kind):
     for seed in range(ROUNDS):
-        state, rng = tmp_path / str(seed), random.Random(f"{kind} {seed}")
+        state = tmp_path / str(seed)
+        rng = random.Random(f"{kind} {seed}")
         state.mkdir()
         if kind.startswith("log") or seed % 3 == 2:
             shutil.copytree(original.killed, state, dirs_exist_ok=True)
@@ -243,7 +245,8 @@ def test_losing_both_lists_of_jobs_is_reported(file):
 def test_a_cancelled_job_gets_back_its_results_and_no_more(file):
     with closing(sqlite3.connect(file)) as db, db:
         job = tables.read_job(db, 1)
-        job.state, job.done = Job.CANCELLED, 30
+        job.state = Job.CANCELLED
+        job.done = 30
         tables.write_job(db, 1, job, with_copy=True)
         db.execute("DELETE FROM results WHERE place BETWEEN ? AND ?", (tables.place_of(1, 30), tables.place_of(1, 99)))
     flip(file, place_in(file, "results", 1, 3) + 100)

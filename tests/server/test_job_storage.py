@@ -106,7 +106,8 @@ def test_a_result_is_never_stored_twice_or_out_of_turn(store):
 
 def test_only_jobs_that_ended_long_enough_ago_expire(store, caplog):
     async def scenario():
-        ended, running = await submitted(store), await submitted(store)
+        ended = await submitted(store)
+        running = await submitted(store)
         await store.cancel(ended.id)
         jobs = runner.Runner(store, MODELS, Dispatcher())
         await race(jobs.expire(3_600), asyncio.sleep(0.3))

@@ -125,7 +125,8 @@ def test_a_readable_result_is_the_packed_one_drawn_and_no_worker_is_told_its_nam
     job = jobs.submit(
         [ring(0), Failure("blank", "is blank"), ring(1)], "mnist", seeds=[0, 1], populations=populations, **TINY
     )
-    expected, told = list(jobs.fetch(job.id, wait=True)), []
+    expected = list(jobs.fetch(job.id, wait=True))
+    told = []
     page = stub.FetchJob(pb.FetchJobRequest(id=job.id))
     for number, (result, wanted) in enumerate(zip(page.results, expected, strict=True)):
         assert (result.number, result.item.stimulus.name) == (number, wanted.name)

@@ -38,7 +38,8 @@ def test_a_page_is_made_readable_by_a_worker_and_without_one_if_need_be(monkeypa
     sound = worker(
         start=AsyncMock(return_value=capacity(1)), poll=lambda *_: asyncio.Event().wait(), make_readable=drawing
     )
-    joined, pages = asyncio.Event(), []
+    joined = asyncio.Event()
+    pages = []
     pool, _ = pool_of(sound, dispatcher=Dispatcher(), on_change=AsyncMock(side_effect=joined.set))
 
     async def fetch():
@@ -53,7 +54,9 @@ def test_a_page_is_made_readable_by_a_worker_and_without_one_if_need_be(monkeypa
 def test_a_worker_that_can_start_no_more_children_is_replaced():
     broken = worker(start=AsyncMock(return_value=capacity(1)), poll=AsyncMock(side_effect=GenSearchError("no memory")))
     sound = worker(start=AsyncMock(return_value=capacity(1)), poll=lambda *_: asyncio.Event().wait())
-    dispatcher, counts, replaced = Dispatcher(), [], asyncio.Event()
+    dispatcher = Dispatcher()
+    counts = []
+    replaced = asyncio.Event()
 
     async def on_change():
         counts.append(len(dispatcher.workers))

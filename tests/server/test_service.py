@@ -92,10 +92,8 @@ def test_a_bad_stimulus_fails_alone_in_its_set(stub):
 
 
 def test_a_sets_readable_solution_is_the_packed_one_drawn(stub, server):
-    stimulus, search = (
-        encode_stimulus(ring()),
-        pb.Search(model="mnist", settings=pb.Settings(**TINY, populations=[1]), seed=3),
-    )
+    stimulus = encode_stimulus(ring())
+    search = pb.Search(model="mnist", settings=pb.Settings(**TINY, populations=[1]), seed=3)
     stimulus.name = ring().name
     (reply,) = stub.SolveSet(iter([pb.SolveSetRequest(search=search, stimuli=[stimulus])]))
     with Client(server.address) as client:

@@ -23,7 +23,8 @@ def test_a_silent_client_is_dropped_only_once_it_has_nothing_to_wait_for(monkeyp
 
     async def scenario():
         dispatcher = Dispatcher()
-        worker, results = dispatcher.join(capacity(1)), solve_in_order(one_and_then_silence(), dispatcher)
+        worker = dispatcher.join(capacity(1))
+        results = solve_in_order(one_and_then_silence(), dispatcher)
         first = asyncio.ensure_future(anext(results))
         await asyncio.sleep(1)
         dispatcher.deliver(worker, [(key, TaskError("at last", is_bad_input=True)) for key in worker.held])
@@ -36,7 +37,9 @@ def test_a_silent_client_is_dropped_only_once_it_has_nothing_to_wait_for(monkeyp
 
 @given(st.lists(st.lists(st.booleans(), max_size=40), max_size=4), st.randoms(use_true_random=True))
 def test_outcomes_keep_their_order_and_the_window_however_workers_answer(batches, random):
-    sound, bad, dispatcher = task(), InputError("blank"), Dispatcher()
+    sound = task()
+    bad = InputError("blank")
+    dispatcher = Dispatcher()
     worker = dispatcher.join(capacity(2))
     tasks = [
         [((number, at), sound._replace(dot_bytes=bytes([number, at])) if ok else bad) for at, ok in enumerate(batch)]

@@ -57,7 +57,8 @@ def stand_in(start, tmp_path, request):
 
 def ended(process, state, number):
     """The exit status, once the signal has gone to the whole group and nothing is left."""
-    family, scratch = process.children(recursive=True), (state / "live").readlink()
+    family = process.children(recursive=True)
+    scratch = (state / "live").readlink()
     os.killpg(process.pid, number)
     status = process.wait(30)
     eventually(
@@ -84,7 +85,8 @@ def test_nohup_holds_and_only_a_key_cuts_a_drain_short(stand_in, tmp_path):
 
 def test_the_next_start_clears_up_after_a_cleaner_that_was_killed_too(stand_in, tmp_path):
     first = stand_in()
-    (sleeper,), scratch = descendants(first, "sleep"), (tmp_path / "live").readlink()
+    (sleeper,) = descendants(first, "sleep")
+    scratch = (tmp_path / "live").readlink()
     for process in (*descendants(first, "python"), first):
         process.kill()
     first.wait()

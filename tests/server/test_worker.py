@@ -170,8 +170,10 @@ def test_a_process_that_dies_fails_only_its_own_searches_and_is_replaced(driver)
 
 
 def test_a_cancellation_that_overtakes_its_task_still_cancels_it(driver):
-    first, second = next(driver.numbers), next(driver.numbers)
-    cancelled, kept = next(driver.keys), next(driver.keys)
+    first = next(driver.numbers)
+    second = next(driver.numbers)
+    cancelled = next(driver.keys)
+    kept = next(driver.keys)
     driver.run(driver.worker.send(NumberedCommands(second, {cancelled: None, kept: task(generations=20)})))
     driver.run(driver.worker.send(NumberedCommands(first, {cancelled: task(generations=1)})))
     assert isinstance(driver.outcome(kept), Result)

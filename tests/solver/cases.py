@@ -11,8 +11,8 @@ from gensearch.dots.search import Search, find_cues
 from gensearch.fitness import find_fitness
 from gensearch.methods.space import SearchSpace
 from gensearch.pose.genes import MovingPose
-from gensearch.priors.dcgan import Dcgan
 from gensearch.priors.images import ImageGuide, ImagePrior, outline_targets
+from gensearch.priors.networks import NetworkPrior
 from gensearch_core.pose import USUAL_POSE
 from gensearch_core.solution import Generation
 from gensearch_core.spec import resolve_spec
@@ -23,7 +23,7 @@ CPU = torch.device("cpu")
 
 @cache
 def outlined(model="mnist", kind="conditional", device=CPU):
-    return ImagePrior(Dcgan(load_model(model), kind, device), device, is_stored=True)
+    return ImagePrior(NetworkPrior(load_model(model), kind, device), device, is_stored=True)
 
 
 def space_of(prior, scene, guides=None):
@@ -45,8 +45,10 @@ def generated(model, count, seed=0):
 def awkward_images():
     """Noise, flat images, and edges that run into every border."""
     random = np.random.default_rng(0)
-    stripes, corners = np.zeros((28, 28)), np.zeros((28, 28))
-    stripes[::2], corners[::27, ::27] = 255, 255
+    stripes = np.zeros((28, 28))
+    corners = np.zeros((28, 28))
+    stripes[::2] = 255
+    corners[::27, ::27] = 255
     noises = [
         random.integers(0, 256, (28, 28)),
         random.integers(0, 2, (28, 28)) * 255,

@@ -18,7 +18,8 @@ from gensearch_core.spec import SETTINGS
 from tests.solver.cases import constellations
 
 # The time that a search takes grows with these, so they stay near the lower end of their range.
-LEAST, MOST = (-80, -80, 0.4, -180), (80, 80, 1.4, 180)
+LEAST = (-80, -80, 0.4, -180)
+MOST = (80, 80, 1.4, 180)
 COSTLY = {"population": 9, "generations": 4, "warm_start": 2, "gradient_steps": 3}
 WEIGHTS = (0, 5e-324, 1e-320, 1e-200, 1, 1e308, sys.float_info.max)
 GENES = (0, 5e-324, 1, -1, LARGEST_GENE - 1, 1 - LARGEST_GENE)
@@ -34,7 +35,8 @@ def fine(name, points, width, height):
 
 
 def degenerate():
-    line, scattered = np.arange(0, CANVAS, 4), np.random.default_rng(0).random((40, 2))
+    line = np.arange(0, CANVAS, 4)
+    scattered = np.random.default_rng(0).random((40, 2))
     return [
         Constellation("one dot", [[80, 80]], true_dots=[]),
         Constellation("one corner", [[159, 0]], true_dots=[0]),
@@ -92,7 +94,9 @@ def numbers_in(value):
 
 
 def assert_in_range(solution):
-    spec, answer, history = solution.spec, solution.answer, solution.history
+    spec = solution.spec
+    answer = solution.answer
+    history = solution.history
     assert all(np.isfinite(numbers).all() for numbers in numbers_in([answer, *history]))
     json.dumps(describe(solution), allow_nan=False)
     chances = np.array(answer.class_probabilities)

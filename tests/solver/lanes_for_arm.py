@@ -9,7 +9,8 @@ from llvmlite import binding
 
 from gensearch.kernels.outlines import cpu_canny
 
-ROW, IMAGE = numba.int16[::1], numba.uint8[:, ::1]
+ROW = numba.int16[::1]
+IMAGE = numba.uint8[:, ::1]
 PARTS = {
     "_resize": (IMAGE, ROW, ROW),
     "_blur": (ROW, ROW),
@@ -22,7 +23,8 @@ def arm_assembly(name):
     kernel = numba.njit(PARTS[name], error_model="numpy")(getattr(cpu_canny, name).py_func)
     machine = binding.Target.from_triple("aarch64-unknown-linux-gnu").create_target_machine(features="+neon")
     module = binding.parse_assembly(kernel.inspect_llvm(PARTS[name]))
-    module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    module.triple = machine.triple
+    module.data_layout = str(machine.target_data)
     passes = binding.create_pass_builder(machine, binding.create_pipeline_tuning_options(speed_level=3))
     passes.getModulePassManager().run(module, passes)
     return machine.emit_assembly(module)

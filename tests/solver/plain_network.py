@@ -10,7 +10,8 @@ class PlainNetwork:
         self._layers = layers
 
     def __call__(self, values, scales):
-        values, scales = values[:, :, None, None], scales[:, None, None, None]
+        values = values[:, :, None, None]
+        scales = scales[:, None, None, None]
         *hidden, last = self._layers
         for layer in hidden:
             activations = (sums(values, layer) * layer.steps[:, None, None] * scales + layer.bias[:, None, None]).clip(

@@ -21,7 +21,8 @@ def test_the_fast_preset_solves_the_reference_sets_and_knows_how_often(shared, m
 
 
 def test_evidence_tells_an_object_from_as_many_random_dots():
-    real, random = constellations(16, level=15), np.random.default_rng(0)
+    real = constellations(16, level=15)
+    random = np.random.default_rng(0)
     noise = [Constellation("noise", random.integers(0, 160, item.dots.shape)) for item in real]
     objects, nothing = ([one.evidence for one in Solver().solve_set(items, preset="fast")] for items in (real, noise))
     assert np.mean(np.subtract.outer(objects, nothing) > 0) >= 0.9

@@ -32,7 +32,8 @@ def test_a_search_gives_every_generation_and_then_its_answer():
 
 
 def test_searches_with_one_spec_share_a_batch(monkeypatch):
-    shapes, draw = [], ImagePrior.draw
+    shapes = []
+    draw = ImagePrior.draw
     engine = started()
     engine.step()
     monkeypatch.setattr(ImagePrior, "draw", lambda self, latents: shapes.append(latents.shape) or draw(self, latents))
@@ -64,7 +65,8 @@ def test_a_key_can_be_used_again_after_it_was_cancelled():
 
 
 def test_a_cohort_that_raises_fails_alone(monkeypatch):
-    engine, draw = started(keys=[0]), ImagePrior.draw
+    engine = started(keys=[0])
+    draw = ImagePrior.draw
     engine.add("large", MODEL, DOTS[1], SMALL.with_settings(population=50), 0)
 
     def broken(self, latents):
@@ -83,7 +85,9 @@ def test_a_cohort_that_raises_fails_alone(monkeypatch):
     "error", [torch.OutOfMemoryError(), MemoryError(), RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED")]
 )
 def test_when_memory_runs_out_the_batch_is_halved_and_nothing_else_changes(monkeypatch, error, calm_calls):
-    expected, draw, sizes = summary(drained(started())), ImagePrior.draw, []
+    expected = summary(drained(started()))
+    draw = ImagePrior.draw
+    sizes = []
 
     def short_of_memory(self, latents):
         sizes.append(len(latents))
@@ -94,6 +98,25 @@ def test_when_memory_runs_out_the_batch_is_halved_and_nothing_else_changes(monke
     monkeypatch.setattr(ImagePrior, "draw", short_of_memory)
     assert summary(drained(started())) == expected
     assert sizes == [3] * (calm_calls + 1) + [1] * 12
+
+
+def test_a_search_that_runs_out_of_memory_waits_for_searches_with_other_settings(monkeypatch):
+    def with_a_larger_search():
+        engine = started(keys=[0])
+        engine.add(1, MODEL, DOTS[1], SMALL.with_settings(population=30), 0)
+        return engine
+
+    expected = summary(drained(with_a_larger_search()))
+    draw = ImagePrior.draw
+    engine = with_a_larger_search()
+
+    def short_of_memory(self, latents):
+        if latents.shape[1] == 30 and len(engine) > 1:
+            raise MemoryError
+        return draw(self, latents)
+
+    monkeypatch.setattr(ImagePrior, "draw", short_of_memory)
+    assert summary(drained(engine)) == expected
 
 
 def test_a_search_that_does_not_fit_even_alone_says_so(monkeypatch):

@@ -31,7 +31,8 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 EXAMPLES = int(os.environ.get("GENSEARCH_EXAMPLES", "8"))  # for each model and method; more make a sweep
 SMALL = {"population": 6, "generations": 2, "warm_start": 0}
-ITEMS, (DIGIT,) = degenerate(), constellations(1)
+ITEMS = degenerate()
+(DIGIT,) = constellations(1)
 solver = Solver("cpu", cores=1)
 
 
@@ -70,7 +71,8 @@ def drawn_spec(data, model, method):
 @settings(max_examples=EXAMPLES)
 @given(data=st.data())
 def test_any_settings_on_any_dots(models, name, method, data):
-    spec, seed = drawn_spec(data, models[name], method), data.draw(st.sampled_from([0, MAX_SEED]))
+    spec = drawn_spec(data, models[name], method)
+    seed = data.draw(st.sampled_from([0, MAX_SEED]))
     item = ITEMS[data.draw(st.integers(0, len(ITEMS) - 1), "item")]
     assert_in_range(solver.solve(item, models[name], preset=spec, seed=seed))
 

@@ -59,8 +59,12 @@ def test_far_pixels_agrees_with_trying_every_dot(square):
 
 def plain_likelihood(outline, scene):
     """The formula of docs/method.md, a dot at a time."""
-    (layout,), (radius,), (dots_per_pixel,) = scene.layouts, scene.radii, scene.dots_per_pixel
-    pixels, dots, weights = np.argwhere(outline)[:, ::-1], layout.dots, Weights(*np.ravel(weights_for(scene)))
+    (layout,) = scene.layouts
+    (radius,) = scene.radii
+    (dots_per_pixel,) = scene.dots_per_pixel
+    pixels = np.argwhere(outline)[:, ::-1]
+    dots = layout.dots
+    weights = Weights(*np.ravel(weights_for(scene)))
     distances = np.linalg.norm(dots[:, None] - pixels, axis=2)
     d = distances.min(axis=1)
     near = np.exp(-(d**2) / (2 * NEAR_SIGMA**2)) * (d <= 7)
@@ -80,6 +84,7 @@ def plain_likelihood(outline, scene):
 def test_the_likelihood_agrees_with_its_formula_and_prefers_the_true_outline(level, tracer):
     outlines = [outline_of(image) for image in generated("mnist", 12, seed=1).numpy()]
     dots = constellations(1, level=level)[0].dots
-    fitness, scene = fitness_of(outlines, dots, tracer=tracer), scene_of([dots], tracer=tracer)
+    fitness = fitness_of(outlines, dots, tracer=tracer)
+    scene = scene_of([dots], tracer=tracer)
     assert fitness == pytest.approx([plain_likelihood(line, scene) for line in outlines], abs=0.3)
     assert np.argmax(fitness) == 0

@@ -56,7 +56,8 @@ def test_a_search_without_the_tracer_has_the_cpus_generations(settings):
     [{}, {"preset": "paper", "generations": 3}, {"method": "gradient", "gradient_steps": 40}],
 )
 def test_a_search_is_the_same_alone_and_in_a_batch(settings):
-    solver, items = Solver("cuda"), constellations(20)
+    solver = Solver("cuda")
+    items = constellations(20)
     together = list(solver.solve_set(items, **settings))
     assert_same_solution(solver.solve(items[7], **settings), together[7])
 
@@ -69,8 +70,10 @@ def test_auto_takes_the_gpu_and_solves():
 
 @pytest.mark.parametrize("settings", [{}, {"preset": "paper", "generations": 3}])
 def test_graphs_give_what_plain_launches_give(settings):
-    spec, runs = resolve_spec(settings.pop("preset", "default"), **settings), []
-    plain, replaying = Engine("cuda"), Engine("cuda")
+    spec = resolve_spec(settings.pop("preset", "default"), **settings)
+    runs = []
+    plain = Engine("cuda")
+    replaying = Engine("cuda")
     plain.replayer = None
     for engine in (plain, replaying, replaying):
         for key, item in enumerate(constellations(21)):
@@ -80,7 +83,9 @@ def test_graphs_give_what_plain_launches_give(settings):
 
 
 def test_the_tracer_and_a_pose_agree_with_the_cpu():
-    item, cpu, gpu = constellations(1, pose=Pose(15, -12, 0.8, 20))[0], Solver("cpu"), Solver("cuda")
+    item = constellations(1, pose=Pose(15, -12, 0.8, 20))[0]
+    cpu = Solver("cpu")
+    gpu = Solver("cuda")
     assert gpu.trace(item).chances == pytest.approx(cpu.trace(item).chances, abs=0.01)
     assert gpu.solve(item).best.pose == pytest.approx(cpu.solve(item).best.pose, abs=8)
 

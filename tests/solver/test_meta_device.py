@@ -13,8 +13,8 @@ from gensearch.engine.standings import find_standings
 from gensearch.kernels.outlines.measurement import blank_measurement, whole_matrices
 from gensearch.methods.genetic import Genetic
 from gensearch.methods.refinement import Refinement
-from gensearch.priors.dcgan import Dcgan
 from gensearch.priors.images import ImageGuide, ImagePrior
+from gensearch.priors.networks import NetworkPrior
 from gensearch.warm_start import bank
 from gensearch.warm_start.sketches import SKETCH_SIZE
 from gensearch_models.model import load_model
@@ -31,7 +31,9 @@ class Watch(TorchDispatchMode):
 
     def __init__(self, allows_uploads=True):
         super().__init__()
-        self.allows_uploads, self.alive, self.peak = allows_uploads, {}, 0
+        self.allows_uploads = allows_uploads
+        self.alive = {}
+        self.peak = 0
 
     def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
         result = operation(*args, **kwargs or {})
@@ -59,7 +61,7 @@ class ShapesOnly:
 
 def meta_space(dot_lists, **settings):
     scene = scene_of(dot_lists, META, **settings)
-    prior = ImagePrior(Dcgan(load_model("mnist"), scene.spec.generator, META), META)
+    prior = ImagePrior(NetworkPrior(load_model("mnist"), scene.spec.generator, META), META)
     prior.kernels = ShapesOnly
     scores = np.zeros(10) if prior.class_genes else None
     guides = [ImageGuide(None, scores, np.zeros((2, 4)) if row % 2 else None) for row in range(len(dot_lists))]
@@ -70,7 +72,8 @@ def meta_space(dot_lists, **settings):
 def test_a_generation_stays_on_its_device_and_so_can_be_captured(settings):
     """Reading a meta tensor on the host raises. A graph may not copy from the host either, after its first run."""
     space = meta_space([item.dots for item in constellations(3)], **settings | {"warm_start": 0})
-    method, refinement = Genetic(space), Refinement(space)
+    method = Genetic(space)
+    refinement = Refinement(space)
     with Watch():
         method.step(0)
         _, leader_places = find_standings(space, living := method.step(1))

@@ -35,7 +35,8 @@ def test_our_crossover_has_the_statistics_of_pygads(ga):
     parents = np.repeat(np.arange(200, dtype=np.float32)[:, None], 64, axis=1)  # every gene names its parent
 
     def statistics(children):
-        low, high = children.min(axis=1), children.max(axis=1)
+        low = children.min(axis=1)
+        high = children.max(axis=1)
         assert ((children == low[:, None]) | (children == high[:, None])).all()
         shares = (children == low[:, None]).mean(axis=1)[low != high]
         return np.mean(low != high), shares.mean(), shares.std(), children.mean() / 200, children.std() / 200
@@ -46,7 +47,8 @@ def test_our_crossover_has_the_statistics_of_pygads(ga):
 
 def test_our_mutation_has_the_statistics_of_pygads(ga):
     def statistics(children):
-        steps, changed = children[children != 5] - 5, (children != 5).mean(axis=1)
+        steps = children[children != 5] - 5
+        changed = (children != 5).mean(axis=1)
         return changed.mean(), changed.std(), *np.quantile(steps, [0, 0.1, 0.25, 0.5, 0.75, 0.9, 1])
 
     ours = mutate(torch.full((1, 600, 64), 5.0), PAPER.mutation_probability, PAPER.mutation_range, draws())[0].numpy()

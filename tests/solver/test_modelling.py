@@ -15,7 +15,8 @@ from gensearch_client import Client
 from gensearch_core.outline import covered_dots
 from gensearch_core.results import Run, open_results
 from gensearch_models.calibrations import INDICATORS, OUTCOMES
-from gensearch_models.model import SHIPPED_FOLDER, load_model
+from gensearch_models.model import load_model
+from gensearch_models.shipped_files import SHIPPED_FOLDER
 from tests.server.examples import assert_same_solution
 from tests.solver.cases import constellations, latents
 
@@ -29,10 +30,8 @@ solver = Solver("cpu")
 
 @pytest.mark.parametrize(("settings", "living"), [(SMALL, 48), (PAPER, 40)])
 def test_a_whole_population_is_kept_on_request_and_changes_nothing(settings, living):
-    solution, plain = (
-        solver.solve(ITEM, "mnist", populations=[0, -1], **settings),
-        solver.solve(ITEM, "mnist", **settings),
-    )
+    solution = solver.solve(ITEM, "mnist", populations=[0, -1], **settings)
+    plain = solver.solve(ITEM, "mnist", **settings)
     assert [len(each.population or ()) for each in solution.history] == [40, 0, living]
     everyone = solution.history[-1].population
     assert np.array_equal(everyone[0].latent, plain.history[-1].best.latent) and solution.confidence == plain.confidence
@@ -125,7 +124,8 @@ def test_a_bad_request_is_named(settings, cause):
     ],
 )
 def test_the_time_to_decide_is_when_the_summed_lead_reaches_the_threshold(fitness, time, is_won):
-    race, rows = Race(2, len(fitness[0]), 20), np.array([1])
+    race = Race(2, len(fitness[0]), 20)
+    rows = np.array([1])
     for generation in fitness:
         race.advance(rows, np.array([generation]))
     assert race.results(rows) == [(time, is_won)]
@@ -140,16 +140,19 @@ def test_the_time_to_decide_grows_with_the_level():
 
 def test_the_beliefs_fit_recovers_known_chances():
     random = np.random.default_rng(0)
-    indicators, weights = random.normal(size=(6_000, INDICATORS)), random.normal(0, 0.5, (OUTCOMES, INDICATORS))
+    indicators = random.normal(size=(6_000, INDICATORS))
+    weights = random.normal(0, 0.5, (OUTCOMES, INDICATORS))
     outcomes = (indicators @ weights.T + random.gumbel(size=(6_000, OUTCOMES))).argmax(1)
     fitted, true = (np.array(beliefs(indicators, each)) for each in (belief_fit(indicators, outcomes), weights))
     assert abs(fitted - true).mean() < 0.02
 
 
 def test_the_biases_undo_a_known_lean():
-    random, lean = np.random.default_rng(0), np.array([1.0, 0.0, -1.0])
+    random = np.random.default_rng(0)
+    lean = np.array([1.0, 0.0, -1.0])
     chances = random.dirichlet([2, 2, 2], 10_000)
-    labels, leaning = random.multinomial(1, chances).argmax(axis=1), chances * np.exp(lean)
+    labels = random.multinomial(1, chances).argmax(axis=1)
+    leaning = chances * np.exp(lean)
     assert class_biases(leaning / leaning.sum(axis=1, keepdims=True), labels) == pytest.approx(-lean, abs=0.1)
 
 

@@ -41,7 +41,8 @@ def test_folding_batch_norm_changes_at_most_a_grey_level(model, kind):
 
 
 def test_an_integer_image_does_not_depend_on_its_batch():
-    generator, genes = IntegerGenerator(load_model("fashion").generator("plain")), latents(50, 256)
+    generator = IntegerGenerator(load_model("fashion").generator("plain"))
+    genes = latents(50, 256)
     together = generator(genes)
     assert torch.equal(generator(genes[41:44]), together[41:44])
 
@@ -63,7 +64,8 @@ def test_each_fast_path_takes_any_sizes_and_the_largest_values(network, genes, w
         for layer in integer_layers(Generator(genes, width).eval())
     ]
     layers = [layer._replace(steps=np.full_like(layer.steps, 0.004 / len(layer.weights) ** 0.5)) for layer in layers]
-    values, scales = random.choice(np.int8([-127, 127]), (count, genes)), np.full(count, 0.05, np.float32)
+    values = random.choice(np.int8([-127, 127]), (count, genes))
+    scales = np.full(count, 0.05, np.float32)
     expected = PlainNetwork(layers)(values, scales)
     assert len(np.unique(expected)) > 10
     np.testing.assert_array_equal(network(layers)(values, scales), expected)
@@ -116,7 +118,8 @@ def test_cudnn_is_left_alone_on_the_cpu_and_stays_repeatable_once_a_gpu_is_used(
         seen.append((cudnn.deterministic, cudnn.benchmark, cudnn.allow_tf32))
         return chunk
 
-    cudnn, seen = torch.backends.cudnn, []
+    cudnn = torch.backends.cudnn
+    seen = []
     monkeypatch.setattr(cudnn, "deterministic", False)
     monkeypatch.setattr(cudnn, "benchmark", True)
     monkeypatch.setattr(cudnn, "allow_tf32", True)

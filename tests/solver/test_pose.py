@@ -55,7 +55,8 @@ def test_a_pose_survives_the_way_through_its_genes():
 
 def test_the_weights_of_a_pose_are_those_of_the_dots_moved_back():
     dots = constellations(1, noise=0)[0].dots
-    bank, scene = outlined().bank(scene_of([dots], warm_start=1_000).spec), scene_of([dots], level=11, noise=0.002)
+    bank = outlined().bank(scene_of([dots], warm_start=1_000).spec)
+    scene = scene_of([dots], level=11, noise=0.002)
     usual = bank.sums(sketch_weights(scene), 1_000)[0]
     shifted = scene_of([dots + np.array([8, -8])], level=11, noise=0.002)
     weights = PoseWeights.of(shifted, MovingPose())(MovingPose().genes_for(torch.tensor([[Pose(8, -8), Pose(-8, 8)]])))
@@ -76,10 +77,8 @@ def test_make_writes_poses_and_solve_reports_and_keeps_them(shared, tmp_path, ca
     capsys.readouterr()
     flags = [f"--set={name}={value}" for name, value in SMALL.items()]
     assert main(["solve", f"{tmp_path}/posed.npz", "--model=mnist", "--json", f"--out={tmp_path}/out", *flags]) == 0
-    rows, solutions = (
-        map(json.loads, capsys.readouterr().out.splitlines()),
-        solver.solve_set(tmp_path / "posed.npz", "mnist", **SMALL),
-    )
+    rows = map(json.loads, capsys.readouterr().out.splitlines())
+    solutions = solver.solve_set(tmp_path / "posed.npz", "mnist", **SMALL)
     for row, kept, solution in zip(rows, load_results(tmp_path / "out"), solutions, strict=True):
         assert Pose(**row["pose"]) == solution.best.pose != USUAL_POSE
         assert_same_solution(kept, solution)

@@ -11,7 +11,8 @@ def test_words_are_splitmix64():
 
 def test_draws_have_their_distributions():
     draws = Draws(torch.tensor([5]), 3)
-    normal, uniform = draws.normal(400, 250), draws.uniform(100_000)
+    normal = draws.normal(400, 250)
+    uniform = draws.uniform(100_000)
     assert abs(normal.mean()) < 0.01 and abs(normal.std() - 1) < 0.01
     assert uniform.min() > 0 and uniform.max() < 1 and abs(uniform.var() - 1 / 12) < 0.002
     assert abs(draws.chance(0.3, 100_000).float().mean() - 0.3) < 0.005

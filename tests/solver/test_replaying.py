@@ -14,7 +14,8 @@ class FrozenCall:
     """Like a graph, it knows only the call that it was made from, and writes to the same tensors every time."""
 
     def __init__(self, work):
-        self.work, self.outputs = work, work()
+        self.work = work
+        self.outputs = work()
 
     def replay(self):
         for output, new in zip(tensors_in(self.outputs), tensors_in(self.work()), strict=True):
@@ -28,10 +29,13 @@ def capture(work, device, other):
 
 @pytest.mark.parametrize("settings", [{"warm_start": 1_000}, {"preset": "paper", "generations": 2, "pool": 3}])
 def test_replays_give_what_plain_steps_give_for_later_cohorts_too(settings):
-    spec, runs = resolve_spec(settings.pop("preset", "default"), population=16, **settings), []
-    replayer, dots = Replayer(2**30, capture), [item.dots[:60] for item in constellations(11, noise=0.0015)]
+    spec = resolve_spec(settings.pop("preset", "default"), population=16, **settings)
+    runs = []
+    replayer = Replayer(2**30, capture)
+    dots = [item.dots[:60] for item in constellations(11, noise=0.0015)]
     for chosen in (None, replayer):
-        engine, events = Engine(), []
+        engine = Engine()
+        events = []
         engine.replayer = chosen
         engine._batching = engine._batching._replace(searches=6)
         for keys in (range(6), range(6, 11)):

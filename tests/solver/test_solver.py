@@ -50,7 +50,8 @@ def test_another_seed_searches_differently():
 
 def test_the_truth_and_the_order_of_the_dots_change_nothing():
     item = constellations(1)[0]
-    told, untold = solver.solve(item, **SMALL), solver.solve(Constellation("other", item.dots[::-1]), **SMALL)
+    told = solver.solve(item, **SMALL)
+    untold = solver.solve(Constellation("other", item.dots[::-1]), **SMALL)
     assert np.array_equal(told.best.latent, untold.best.latent)
     assert np.array_equal(told.history[-1].coverage, untold.history[-1].coverage[:, ::-1])
     assert_same_solution(told, solver.solve(replace(item, true_label=9 - item.true_label), **SMALL))

@@ -7,7 +7,8 @@ import numpy as np
 
 from gensearch.kernels.networks.byte_tile import COLUMNS, IMAGES, QUAD, sum_tile
 
-random, quads = np.random.default_rng(0), 5
+random = np.random.default_rng(0)
+quads = 5
 inputs = random.choice(np.int8([0, 3, 127]), (IMAGES, quads * QUAD))
 weights = random.choice(np.int8([-127, 5, 127]), (quads, COLUMNS, QUAD))
 sums = np.zeros((IMAGES, COLUMNS), np.int32)

@@ -35,7 +35,8 @@ def tiny(monkeypatch):
 
 def test_at_full_size_the_networks_are_the_published_ones():
     with torch.device("meta"):
-        resnet, unet = ResNet18(1000, RECIPES["resnet"]["full"].width), UNet(256, RECIPES["pix2pix"]["full"].width)
+        resnet = ResNet18(1000, RECIPES["resnet"]["full"].width)
+        unet = UNet(256, RECIPES["pix2pix"]["full"].width)
     colour = 2 * 64 * 7 * 7  # the two channels that a grey picture lacks
     assert sum(weights.numel() for weights in resnet.parameters()) + colour == 11_689_512
     assert round(sum(weights.numel() for weights in unet.parameters()) / 1e5) == 544
@@ -81,7 +82,8 @@ def test_interrupted_training_ends_with_the_same_weights(kind, tmp_path, monkeyp
 
 def test_grad_cam_at_the_last_stage_is_the_class_activation_map():
     torch.manual_seed(0)
-    network, pictures = ResNet18(10, 8).eval(), torch.rand(2, 1, 160, 160)
+    network = ResNet18(10, 8).eval()
+    pictures = torch.rand(2, 1, 160, 160)
     with torch.no_grad():
         weights = network.head[-1].weight[network(pictures).argmax(1)]
         plain = torch.einsum("nc,nchw->nhw", weights, network.stages(network.stem(pictures))).relu()
@@ -139,7 +141,8 @@ def tiny_clip(tmp_path_factory):
     """CLIP's own architecture, tokenizer and processor, with a few random weights."""
     import transformers as hub
 
-    folder, letters = tmp_path_factory.mktemp("clip"), "abcdefghijklmnopqrstuvwxyz0123456789"
+    folder = tmp_path_factory.mktemp("clip")
+    letters = "abcdefghijklmnopqrstuvwxyz0123456789"
     tokens = [*letters, *(f"{letter}</w>" for letter in letters), "<|startoftext|>", "<|endoftext|>"]
     tokenizer = hub.CLIPTokenizer({token: place for place, token in enumerate(tokens)}, [], model_max_length=32)
     size = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}

@@ -34,7 +34,9 @@ def task_file(folder, stimuli, more):
 
 def watched(browser, **options):
     """A page, and lists of its errors and requests."""
-    page, errors, requests = browser.new_page(**options), [], []
+    page = browser.new_page(**options)
+    errors = []
+    requests = []
     page.on("pageerror", lambda error: errors.append(error))
     page.on("request", lambda request: requests.append(request))
     return page, errors, requests
@@ -134,7 +136,8 @@ def test_a_finger_on_a_phone_a_time_limit_and_a_lost_connection(browser, stimuli
         page.tap("#agree")
         page.tap("#continue")
         number = shown_stimulus(page, "Picture 1 of 4")
-        box, touch = page.locator("#pad").bounding_box(), page.context.new_cdp_session(page)
+        box = page.locator("#pad").bounding_box()
+        touch = page.context.new_cdp_session(page)
         for kind, x in (("touchStart", 20), ("touchMove", 50), ("touchMove", 80), ("touchEnd", None)):
             at = x and {"x": box["x"] + (x + 0.5) * 2.2, "y": box["y"] + (true_y(number) + 0.5) * 2.2}
             touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [at] if at else []})

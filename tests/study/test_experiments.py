@@ -47,7 +47,8 @@ def answers(observer, truths, given, **columns):
 def test_d_prime_and_criterion_are_those_of_the_corrected_rates():
     trials = answers("one", "y" * 10 + "n" * 20, "y" * 10 + "y" * 6 + "n" * 14, confidence=[5] * 8 + [1] * 22)
     scores = scoring.detecting(trials, ("n", "y"))
-    hit, alarm = z(10.5 / 11), z(6.5 / 21)
+    hit = z(10.5 / 11)
+    alarm = z(6.5 / 21)
     expected = {"hits": 1, "false_alarms": 0.3, "d_prime": hit - alarm, "criterion": -(hit + alarm) / 2}
     expected["roc_area"] = 0.8 + 0.2 * (0.7 + 0.3 / 2)  # the sure yeses beat every noise; the others tie with six
     assert {name: score["value"] for name, score in scores.items()} == pytest.approx(expected)
@@ -67,7 +68,8 @@ def test_the_area_under_the_roc_curve_is_the_chance_that_a_signal_rates_higher(s
 def test_people_who_differ_widen_the_interval():
     alike = pd.concat(answers(name, "a" * 40, "ab" * 20) for name in "pqrs")
     unlike = pd.concat(answers(name, "a" * 40, answer * 40) for name, answer in zip("pqrs", "abab", strict=True))
-    narrow, wide = scoring.accuracy(alike), scoring.accuracy(unlike)
+    narrow = scoring.accuracy(alike)
+    wide = scoring.accuracy(unlike)
     assert narrow["value"] == wide["value"] == 0.5
     assert wide["low"] < narrow["low"] < 0.5 < narrow["high"] < wide["high"]
 
@@ -94,7 +96,8 @@ def test_in_detection_any_class_of_a_function_and_a_person_s_yes_are_an_object(t
 
 def test_a_folder_of_sets_keeps_their_classes_levels_and_pictures(stimuli, tmp_path):
     with prepared(experiment_named("gratings", ["8"]), DIGITS, tmp_path / "a", count=2, basis=Basis(11, 0, 3)) as study:
-        apart, folder = joined(list(study.sets.values())), read_stimuli(tmp_path / "a" / "stimuli")
+        apart = joined(list(study.sets.values()))
+        folder = read_stimuli(tmp_path / "a" / "stimuli")
     assert (folder.class_names, folder.levels) == (apart.class_names, apart.levels)
     assert all(np.array_equal(folder.picture(name), picture) for name, picture in apart.pictures.items())
     assert "width in pixels is 3" in study.method
@@ -105,7 +108,8 @@ def test_a_folder_of_sets_keeps_their_classes_levels_and_pictures(stimuli, tmp_p
 
 def test_a_function_may_answer_in_any_of_its_ways(stimuli):
     given = iter(["One", np.int64(7), None, np.eye(10)[4] * 6 + 1, "cat", np.array([2]), torch.tensor(3), 4.0, [1, 1]])
-    function, shown = Function(lambda picture: next(given), CLASSES), read_stimuli(stimuli)
+    function = Function(lambda picture: next(given), CLASSES)
+    shown = read_stimuli(stimuli)
     trials = function.observe(shown)
     assert trials.answer.tolist() == ["1", "7", NO_ANSWER, "4"]
     assert trials.correct.tolist() == [1, 0, 0, 1]
@@ -142,8 +146,10 @@ def test_a_new_manipulation_is_one_function_and_people_answer_the_same_stimuli(t
 
 def test_gensearch_reads_gratings_from_their_line_ends_and_tells_objects_from_noise(shared, tmp_path):
     mnist = load_dataset("mnist", "test", shared / "mnist")
-    solver, gratings = Solver("cpu"), experiment_named("gratings", ["12"])
-    search, adapted = Search(solver, preset="fast"), Search(solver, preset=gratings.adapted(PRESETS["fast"]))
+    solver = Solver("cpu")
+    gratings = experiment_named("gratings", ["12"])
+    search = Search(solver, preset="fast")
+    adapted = Search(solver, preset=gratings.adapted(PRESETS["fast"]))
     assert gratings.adapted(PRESETS["fast"].with_settings(level=9)).level == 9
     with prepared(gratings, mnist, tmp_path / "gratings", count=12) as study:
         assert study.run([adapted]).scores.query("measure == 'accuracy'").value.mean() >= 0.8

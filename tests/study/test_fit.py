@@ -41,7 +41,8 @@ def test_fit_recovers_the_settings_of_simulated_participants(tmp_path, study_jso
     images = np.zeros((16, 28, 28), np.uint8)
     for number, image in enumerate(images):
         image[4:24, 9 + number % 8 : 12 + number % 8] = 255
-    stimuli, data = tmp_path / "bars.npz", tmp_path / "data"
+    stimuli = tmp_path / "bars.npz"
+    data = tmp_path / "data"
     write_set([make_constellation(image, rng=number, label=1) for number, image in enumerate(images)], stimuli)
     search = ["--model", "mnist", "--generations", "2", "--set", "islands=0"]
     hidden = ["--population", "40", "--fitness", "count", "--participants", "4"]

@@ -64,7 +64,8 @@ def test_a_plate_shows_its_digit_in_hue_alone():
     for source in draw_sources(DIGITS, 3, 0, Basis()):
         plates = {arm: ishihara(source, 40, arm) for arm in ("colour", "grey", "lightness")}
         lab = {arm: cv2.cvtColor(each.picture / np.float32(255), cv2.COLOR_RGB2Lab) for arm, each in plates.items()}
-        discs, mask = ndimage.binary_erosion(lab["grey"][..., 0] > 40), plates["grey"].mask
+        discs = ndimage.binary_erosion(lab["grey"][..., 0] > 40)
+        mask = plates["grey"].mask
         contrast = {arm: each[discs & mask].mean(0) - each[discs & ~mask].mean(0) for arm, each in lab.items()}
         assert np.abs(lab["colour"] - lab["grey"])[discs][:, 0].mean() < 1
         assert contrast["colour"][1] > 25 and contrast["lightness"][0] > 25 and np.abs(contrast["grey"]).max() < 3
@@ -117,7 +118,8 @@ def test_people_and_a_segmenting_function_are_scored_against_the_mask(tmp_path):
         ends = line_ends(picture if picture.ndim == 2 else picture[..., 0]).astype(np.int32)
         return cv2.fillPoly(np.zeros((160, 160), np.uint8), [cv2.convexHull(ends)], 1)
 
-    data, out = coco_objects(write_coco(tmp_path)), tmp_path / "out"
+    data = coco_objects(write_coco(tmp_path))
+    out = tmp_path / "out"
     left_half = [(x, y, time) for time, (x, y) in enumerate([(20, 50), (79, 50), (79, 109), (20, 109), (20, 50)])]
     with prepared(experiment_named("photo_gratings", ["4"]), data, out, count=1) as study:
         sessions = Sessions(out / "task.toml", out / "data")

@@ -33,7 +33,8 @@ def task(stimuli, tmp_path_factory):
 def page(browser, task, request):
     """At the practice trial, under an id of its own."""
     with browser.new_context(viewport={"width": 900, "height": 700}) as context:
-        page, errors = context.new_page(), []
+        page = context.new_page()
+        errors = []
         context.on("weberror", lambda error: errors.append(error.error))
         page.clock.install()
         page.goto(f"{task[0]}?id={request.node.name}")
@@ -135,7 +136,8 @@ def test_the_clock_starts_with_the_picture_whichever_message_is_lost(page, task,
 
 
 def test_a_resting_finger_leaves_the_pad_to_the_one_that_moves_and_a_pen_wins(page, saved):
-    box, devices = page.locator("#pad").bounding_box(), page.context.new_cdp_session(page)
+    box = page.locator("#pad").bounding_box()
+    devices = page.context.new_cdp_session(page)
 
     def at(x, y):
         return {"x": box["x"] + (x + 0.5) * 3, "y": box["y"] + (y + 0.5) * 3}
@@ -267,7 +269,8 @@ def test_without_drawing_a_turned_screen_shrinks_the_stimulus_and_a_zoom_asks_fo
 
 
 def test_each_device_is_calibrated_and_a_fine_stimulus_keeps_its_places(browser, tmp_path):
-    frame, points = Frame(640, 320), np.array([[100.0, 100], [103, 100], [500, 200]])
+    frame = Frame(640, 320)
+    points = np.array([[100.0, 100], [103, 100], [500, 200]])
     write_set([Constellation("wide", frame.to_canvas(points), frame, points=points)], tmp_path / "wide.npz")
     with served(task_file(tmp_path, tmp_path / "wide.npz", "size_degrees = 10\ndistance_cm = 57")) as address:
         for first in ("#agree", "#same"):
@@ -297,6 +300,7 @@ def test_trials_find_their_stimuli_in_a_reordered_set_and_shrunk_ones_can_be_lef
     (tmp_path / "import.toml").write_text("[exclude]\nshrunk = true")
     study = load_study(sessions.folder, stimuli=edited, settings=tmp_path / "import.toml")
     assert study.exclusions.to_numpy().tolist() == [["shrunk = true", 0, 1]]
-    then, now = read_stimuli(stimuli).constellations, read_stimuli(edited).constellations
+    then = read_stimuli(stimuli).constellations
+    now = read_stimuli(edited).constellations
     for trial, name in zip(record.trials[1:], study.people.stimulus, strict=True):
         assert name != trial.stimulus and np.array_equal(now[name].dots, then[trial.stimulus].dots)

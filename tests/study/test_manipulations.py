@@ -65,7 +65,9 @@ def test_no_manipulation_is_the_ordinary_constellation(source):
 @few
 @given(sources)
 def test_spacing_keeps_the_noise_and_noise_keeps_the_object(source):
-    close, far, noisy = do.spacing(source, 9), do.spacing(source, 17), do.noise(source, 0.008)
+    close = do.spacing(source, 9)
+    far = do.spacing(source, 17)
+    noisy = do.noise(source, 0.008)
     assert as_set(close.distractors) == as_set(far.distractors) < as_set(noisy.distractors)
     assert pdist(close.dots).min() > 9
     assert pdist(far.dots).min() > 17
@@ -75,7 +77,8 @@ def test_spacing_keeps_the_noise_and_noise_keeps_the_object(source):
 @few
 @given(sources, st.integers(4, 60))
 def test_shuffling_keeps_the_number_of_dots_in_every_cell(source, side):
-    before, after = everything(intact(source)), everything(do.shuffle(source, side))
+    before = everything(intact(source))
+    after = everything(do.shuffle(source, side))
     assert Counter((x // side, y // side) for x, y in after) == Counter((x // side, y // side) for x, y in before)
     assert len(before & after) < len(before) / 3
 
@@ -97,7 +100,8 @@ def test_the_planted_dot_alone_moves_and_its_place_is_a_class(source):
 @few
 @given(sources, st.integers(2, 20))
 def test_fragments_and_jitter_move_every_dot_equally_far(source, distance):
-    before, groups = intact(source), do.fragments(source.dots())
+    before = intact(source)
+    groups = do.fragments(source.dots())
     rigid, loose = (do.scramble(source, distance, arm) for arm in ("fragments", "jitter"))
     assert len(everything(rigid)) == len(everything(loose)) == len(everything(before))
     moves = rigid.dots - np.vstack(groups), loose.dots - before.dots
@@ -120,7 +124,9 @@ def test_as_many_dots_go_from_corners_as_from_straight_runs():
 @given(sources)
 def test_turned_scaled_and_shifted_dots_lie_on_that_outline_at_the_same_spacing(source):
     points = np.argwhere(source.outline)[:, ::-1] - 79.5
-    turned, small, moved = do.rotation(source, 90), do.scale(source, 0.6), do.shift(source, 12)
+    turned = do.rotation(source, 90)
+    small = do.scale(source, 0.6)
+    moved = do.shift(source, 12)
 
     def gap(display, outline):
         return cdist(display.dots - 79.5, outline).min(axis=1).max()
@@ -160,7 +166,8 @@ def test_noise_alone_has_as_many_dots_and_none_of_the_object(source, level):
 def test_a_grating_is_as_bright_inside_as_outside_and_its_lines_end_on_the_contour(period, width, vertical):
     picture = grating(SQUARE, period, width, vertical, phase=3)
     rows = picture.T if vertical else picture
-    inside, outside = rows[48:96, 80] > 0, rows[48:96, 5] > 0
+    inside = rows[48:96, 80] > 0
+    outside = rows[48:96, 5] > 0
     assert inside.sum() == outside.sum() == 48 * width // period
     assert np.array_equal(inside, np.roll(outside, period // 2))
     edge = np.argwhere(cv2.Canny((enlarged(SQUARE) > 127) * np.uint8(255), 40, 120))

@@ -37,7 +37,8 @@ def firefox():
 
 @contextmanager
 def webkit():
-    path, command = program("WebKitWebDriver"), [program("Xvfb"), "-displayfd", "1", "-screen", "0", "1200x900x24"]
+    path = program("WebKitWebDriver")
+    command = [program("Xvfb"), "-displayfd", "1", "-screen", "0", "1200x900x24"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as screen:
         try:
             service = webdriver.WebKitGTKService(
@@ -55,7 +56,8 @@ def test_a_trial_with_a_tap_and_a_reload(browser, stimuli, tmp_path, monkeypatch
         return WebDriverWait(driver, 60).until(condition(("css selector", selector)))
 
     def stroke(*points):
-        pad, hand = found("#trial.drawing #pad"), webdriver.ActionChains(driver, duration=0)
+        pad = found("#trial.drawing #pad")
+        hand = webdriver.ActionChains(driver, duration=0)
         for place, point in enumerate(points):
             hand.move_to_element_with_offset(pad, *(round((value - 79.5) * pad.size["width"] / 160) for value in point))
             if place == 0:

@@ -45,7 +45,8 @@ def solutions(results):
 
 def take_part(browser, folder, participant, choose):
     """`choose` gets the stimuli, and the name of the one whose pixels are on the screen."""
-    stimuli, settings = read_stimuli((folder / "stimuli").glob("*.npz")), folder / "task.toml"
+    stimuli = read_stimuli((folder / "stimuli").glob("*.npz"))
+    settings = folder / "task.toml"
     settings.write_text(settings.read_text() + "simulated = true\nfixation_seconds = 0\nsize_pixels = 320\n")
     with served(settings) as address:
         page = browser.new_page(viewport={"width": 900, "height": 700})
@@ -91,7 +92,8 @@ def test_detection_in_the_browser_is_scored_with_d_prime(browser, digits, tmp_pa
 
 
 def test_which_of_two_from_real_results_to_a_score(browser, tmp_path, capsys):
-    search, out = {"population": 24, "generations": 1, "warm_start": 0}, tmp_path / "out"
+    search = {"population": 24, "generations": 1, "warm_start": 0}
+    out = tmp_path / "out"
     found = [solution.label for solution in Solver("cpu").solve_set(STIMULI, "mnist", **search)]
     labelled = [
         replace(item, true_label=(label + row % 2) % 10)
@@ -121,7 +123,8 @@ def test_which_of_two_from_real_results_to_a_score(browser, tmp_path, capsys):
 
 
 def test_the_tasks_have_their_shares_of_mistakes_and_show_nothing_twice(solutions):
-    pairs, singles = draw_trials("which", solutions, 2, 0), draw_trials("whether", solutions, None, 0)
+    pairs = draw_trials("which", solutions, 2, 0)
+    singles = draw_trials("whether", solutions, None, 0)
     assert sorted(([each.correct for each in shown], answer) for shown, answer in pairs) == [
         ([False, True], 0),
         ([True, False], 1),

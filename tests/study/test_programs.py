@@ -15,7 +15,8 @@ from tests.study.test_importing import load, notes
 
 CASES = Path(__file__).parent / "cases"
 SHOWN = Path(__file__).parents[1] / "core/reading/cases/stimuli"
-A, B = "mnist_level11_0.png", "mnist_level11_1.png"
+A = "mnist_level11_0.png"
+B = "mnist_level11_1.png"
 TIMES = [1.834, 2.41]
 
 

@@ -35,7 +35,8 @@ def close_pages(browser):
 def test_the_viewer_works_without_people_and_overwrites_only_its_own(browser, results, tmp_path):
     command = ["study", "view", str(results[0]), "--report", str(tmp_path / "view.html")]
     assert main(command) == main(command) == 0
-    page, errors = browser.new_page(), []
+    page = browser.new_page()
+    errors = []
     page.on("pageerror", lambda error: errors.append(error))
     page.goto((tmp_path / "view.html").as_uri())
     page.click("#previous")
@@ -71,7 +72,8 @@ def opened(browser, report, ending=""):
 
 def test_page_json_and_csv_hold_the_same_numbers_and_name_the_model(browser, report):
     comparison, folder = report
-    page, described = opened(browser, report), comparison.describe()
+    page = opened(browser, report)
+    described = comparison.describe()
     table = pd.read_csv(folder / "report_files/summary.csv", index_col="measure")
     assert (table.model_name == "mnist").all() and (table.seeds == "1 2").all() and described["seeds"] == "1 2"
     for name, row in table.iterrows():
@@ -85,7 +87,8 @@ def test_page_json_and_csv_hold_the_same_numbers_and_name_the_model(browser, rep
 
 
 def test_the_list_filters_and_sorts(browser, report):
-    page, listing = opened(browser, report), report[0].tables["stimuli"]
+    page = opened(browser, report)
+    listing = report[0].tables["stimuli"]
     names = page.locator("#stimuli tbody tr:visible a")
     for flag in ("wrong", "unsure", "disagree"):
         page.check(f"[name=flag][value={flag}]")

@@ -87,7 +87,8 @@ def plain_measures(study, persons, names):
         shares = pd.crosstab(table.stimulus, table.answer, normalize="index").reindex(names)
         return (pdist(shares, "cityblock") / 2).round(9)[[a != b for a, b in itertools.combinations(names, 2)]]
 
-    model, times = rows["model"], pooled.groupby("stimulus").rt.mean().reindex(names)
+    model = rows["model"]
+    times = pooled.groupby("stimulus").rt.mean().reindex(names)
     others = {one: pd.concat([rows[person] for person in persons if person != one]) for one in persons}
 
     def rsa(table, other):
@@ -162,7 +163,9 @@ def test_a_plain_table_against_two_seeds(tmp_path, results, study_json):
 
 
 def test_the_time_course_follows_a_change_of_mind():
-    stimulus, first, second = STIMULI[0], row(110, 4), row(true_y(0))
+    stimulus = STIMULI[0]
+    first = row(110, 4)
+    second = row(true_y(0))
     strokes = (Stroke(np.array(first), np.linspace(0, 1, 4), 5.5), Stroke(np.array(second), np.linspace(5.6, 10, 8)))
     covers = [np.isin(np.arange(12), dots_at(stimulus, places))[None] for places in (first, first, second)]
     history = tuple(Generation(n, *[None] * 2, cover, *[None] * 5) for n, cover in enumerate(covers))

@@ -34,6 +34,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _checked(folder: Path, repair: bool) -> tuple[list["Finding"], bool]:
     """The findings, and whether a folder of this kind can be repaired."""
+    from gensearch_cli.sweeping import MANIFEST_FILE as SWEEP_FILE
     from gensearch_core.results import check_results
     from gensearch_core.results.folder import RUN_FILE
 
@@ -46,7 +47,7 @@ def _checked(folder: Path, repair: bool) -> tuple[list["Finding"], bool]:
     if (folder / RUN_FILE).exists() or (folder / "records").is_dir():
         return check_results(folder, repair), True
 
-    if (folder / "sweep.json").exists():
+    if (folder / SWEEP_FILE).exists():
         runs = sorted(run for run in folder.glob("run-*") if (run / RUN_FILE).exists())
         return [finding for run in runs for finding in check_results(run, repair)], True
 

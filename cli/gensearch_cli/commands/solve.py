@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from gensearch_cli.connecting import add_connection_flags
-from gensearch_cli.search_flags import add_device_flag, add_input_flags, add_search_flags, spec_from
+from gensearch_cli.search_flags import add_input_flags, add_place_flags, add_search_flags, spec_from
 from gensearch_core.spec import checked_seed
 
 
@@ -16,9 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--no-pictures", action="store_true", help="with --out, draw no pictures")
     add("--reference", type=Path, metavar="DRAWING", help="give every generation's IOU with this drawing")
     add("--json", action="store_true", help="print one JSON object a line, and no table")
-    place = parser.add_mutually_exclusive_group()
-    place.add_argument("--server", metavar="HOST:PORT", help="solve on a running `gensearch serve`")
-    add_device_flag(place)
+    add_place_flags(parser, "solve on a running `gensearch serve`")
     add_search_flags(parser)
     add_connection_flags(parser)
 

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from gensearch_cli.connecting import add_connection_flags
-from gensearch_cli.search_flags import add_device_flag, add_input_flags, add_search_flags, grid_from, settings_from
+from gensearch_cli.search_flags import add_input_flags, add_place_flags, add_search_flags, grid_from, settings_from
 from gensearch_core.errors import InputError
 from gensearch_core.limits import MAX_RUNS
 from gensearch_core.sweeps import plan_sweep
@@ -20,9 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--vary", action="append", default=[], metavar="NAME=A,B", help=vary)
     add("--repeats", type=int, default=1, metavar="N", help="solve with N seeds, counting up from --seed")
     add("--json", action="store_true", help="print each row as a JSON object, and no summary")
-    place = parser.add_mutually_exclusive_group()
-    place.add_argument("--server", metavar="HOST:PORT", help="solve as a job on a running `gensearch serve`")
-    add_device_flag(place)
+    add_place_flags(parser, "solve as a job on a running `gensearch serve`")
     add_search_flags(parser)
     add_connection_flags(parser)
 

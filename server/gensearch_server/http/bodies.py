@@ -51,7 +51,7 @@ class Bodies:
             StalledError: The body took too long to arrive.
         """
         if request.can_read_body:
-            with self._open.place(), ExitStack() as held:
+            with self._open.reserve(), ExitStack() as held:
                 body = await within(limits.BODY_SECONDS, self._read(request, held), "the body had not arrived")
                 await _merge_body(body, request.content_type, message)
         merge_fields(_fields_in_address(request, message), message)
@@ -72,7 +72,7 @@ class Bodies:
             if size > counted:
                 # A body of unknown length is counted as the largest, so that no upload is refused half way.
                 size = declared or MAX_BODY_BYTES
-                held.enter_context(self._held_bytes.place(size))
+                held.enter_context(self._held_bytes.reserve(size))
                 counted = size
             body += chunk
         return bytes(body)

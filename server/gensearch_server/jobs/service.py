@@ -41,7 +41,7 @@ class JobService(JobsServicer):
         self._shielded_tasks: set[asyncio.Task[Any]] = set()
 
     async def SubmitJob(self, requests: AsyncIterator[pb.SubmitJobRequest], context: Context) -> pb.Job:
-        with self._uploads.place():
+        with self._uploads.reserve():
             first = await receive(requests, pb.SubmitJobRequest())
             plan = submission.checked_plan(first.plan, self._models)
             if len(self._runner) >= limits.MAX_RUNNING_JOBS and await self._store.with_key(plan.key) is None:
@@ -72,7 +72,7 @@ class JobService(JobsServicer):
         return response
 
     async def WatchJob(self, request: pb.JobRequest, context: Context) -> None:
-        with self._watches.place():
+        with self._watches.reserve():
             sent = None
             while not self._runner.is_closed:
                 changed = self._runner.changed  # taken first, so that no change after the read is missed

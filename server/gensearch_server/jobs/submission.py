@@ -36,7 +36,7 @@ def checked_plan(plan: JobPlan, models: Mapping[str, AnyModel]) -> JobPlan:
     if runs > MAX_RUNS:
         raise InputError(f"seeds: with the specs they make {runs:,} runs; the limit is {MAX_RUNS:,}")
     searches = [
-        intake.search(pb.Search(model=plan.model, preset=spec.preset, settings=spec.settings), models)
+        intake.checked_options(pb.Search(model=plan.model, preset=spec.preset, settings=spec.settings), models)
         for spec in plan.specs or [JobSpec()]
     ]
     model = searches[0].model

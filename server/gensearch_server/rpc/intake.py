@@ -19,10 +19,11 @@ from gensearch_core.errors import InputError
 from gensearch_core.iou import covered_by
 from gensearch_core.limits import MAX_DOTS
 from gensearch_core.reading.dots import constellation_in
-from gensearch_core.reading.drawings import line_in_picture, line_through
+from gensearch_core.reading.drawings import line_through
 from gensearch_core.reading.files import blaming
 from gensearch_core.reading.pictures import FORMATS, decode_pixels
 from gensearch_core.reading.svg import render_tracing
+from gensearch_core.reading.tracings import line_in_picture
 from gensearch_core.solution import DEFAULT_MODEL
 from gensearch_core.spec import checked_seed
 from gensearch_proto.requests import decode_points, decode_spec, decode_stimulus
@@ -72,7 +73,7 @@ def check_length(field: str, value: Sized, most: int = MAX_NAME, unit: str = "ch
         raise InputError(f"{field}: has {len(value):,} {unit}; the limit is {most:,}")
 
 
-def search(message: pb.Search, models: Mapping[str, AnyModel], is_single: bool = False) -> TaskOptions:
+def checked_options(message: pb.Search, models: Mapping[str, AnyModel], is_single: bool = False) -> TaskOptions:
     """Check what a call asks for.
 
     Args:

@@ -52,8 +52,8 @@ class Service(GenSearchServicer):
     async def Solve(self, request: pb.SolveRequest, context: Context) -> None:
         """Solve one stimulus, and write each generation and then the solution."""
         started_at = time.monotonic()
-        with self._open_solves.place():
-            options = intake.search(request.search, self._models, is_single=True)
+        with self._open_solves.reserve():
+            options = intake.checked_options(request.search, self._models, is_single=True)
             constellation, reference = await self._read(
                 intake.stimulus_and_reference, request, request.reference, request.truth
             )
@@ -68,9 +68,9 @@ class Service(GenSearchServicer):
 
     async def SolveSet(self, requests: AsyncIterator[pb.SolveSetRequest], context: Context) -> None:
         """Solve a stream of stimuli, and write a solution or a failure for each, in order."""
-        with self._open_sets.place():
+        with self._open_sets.reserve():
             first = await receive(requests, pb.SolveSetRequest())
-            options = intake.search(first.search, self._models)
+            options = intake.checked_options(first.search, self._models)
             window = max(self._dispatcher.window(options), _MIN_CLIENT_WINDOW)
             await context.send_initial_metadata([(WINDOW_HEADER, str(window))])
 
@@ -108,7 +108,7 @@ class Service(GenSearchServicer):
         """Call `read` on a request: on a decoding thread if it has pictures or strokes, and otherwise at once."""
         if not intake.needs_decoding(request.stimulus, *drawings):
             return read(request)
-        with self._decoding.place():
+        with self._decoding.reserve():
             return await intake.decoded(read, request, is_small=intake.is_small(request.stimulus, *drawings))
 
 

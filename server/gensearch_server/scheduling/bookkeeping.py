@@ -106,12 +106,12 @@ class WorkerLoad:
         """How many more calls it can take in processes of this kind."""
         calls = len(self._searches_by_call[kind])
         if kind.is_shared:
-            return max(_SHARING_CALLS[kind], self._capacity.searches) - calls
+            return max(_SHARING_CALLS[kind], self._capacity.batch_size) - calls
         return self._capacity.processes[kind] - calls
 
     def most_of_a_set(self, options: TaskOptions) -> int:
         """How many searches it may hold of a set that has it to itself. That is more once they have proved quick."""
-        return max(_BATCHES_HELD * self._capacity.searches, options.pace.searches_at_hand)
+        return max(_BATCHES_HELD * self._capacity.batch_size, options.pace.searches_at_hand)
 
     def room_for_searches(self, options: TaskOptions) -> int:
         """How many more of a call's searches it should be given in one go."""
@@ -172,7 +172,7 @@ class WorkerLoad:
         """How many searches are given together. Dealt out one by one among many GPUs, each would cost a message."""
         if kind is not ProcessKind.SETS:
             return 1
-        return min(max(self._capacity.searches // _LOTS_IN_A_BATCH, 1), _LARGEST_LOT)
+        return min(max(self._capacity.batch_size // _LOTS_IN_A_BATCH, 1), _LARGEST_LOT)
 
     def _command(self, key: int, task: Task | None) -> None:
         self._unsent[key] = task

@@ -76,6 +76,11 @@ class Task(NamedTuple):
 Commands = dict[int, Task | None]
 
 
+def has_cancel(commands: Commands) -> bool:
+    """Whether any of the commands cancels a search."""
+    return None in commands.values()
+
+
 class NumberedCommands(NamedTuple):
     """Ray's calls can overtake each other, so a worker applies commands in the order of their numbers, from 0."""
 
@@ -86,7 +91,7 @@ class NumberedCommands(NamedTuple):
 class Capacity(NamedTuple):
     """What a worker can take on."""
 
-    searches: int  # in one batch of its engine
+    batch_size: int  # the searches in one batch of its engine
     processes: Mapping[ProcessKind, int]  # the most of each kind
 
 

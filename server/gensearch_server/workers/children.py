@@ -13,7 +13,7 @@ from typing import NoReturn
 import psutil
 
 from gensearch_core.errors import GenSearchError
-from gensearch_server.scheduling.messages import Commands, ProcessKind, Progress, Report, Task, TaskError
+from gensearch_server.scheduling.messages import Commands, ProcessKind, Progress, Report, Task, TaskError, has_cancel
 from gensearch_server.waiting import race
 from gensearch_server.workers.channel import CancelsApplied, Channel, EngineSetup, Ready, pack, read_message
 from gensearch_server.workers.outbox import Outbox
@@ -154,7 +154,7 @@ class Child:
         """Send what `add` and `cancel` have gathered, as one message."""
         if self.ready is None or not self._unsent:
             return
-        if None in self._unsent.values():
+        if has_cancel(self._unsent):
             cause = "its process was killed, to stop another search that had been cancelled"
             self._cancel_timers.append(asyncio.get_running_loop().call_later(CANCEL_SECONDS, self.kill, cause))
         self._outgoing.put_nowait(self._unsent)

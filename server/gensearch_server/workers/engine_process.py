@@ -26,11 +26,20 @@ import numpy as np
 from gensearch.engine import Engine
 from gensearch.models import AnyModel, find_model
 from gensearch_core.errors import GenSearchError, InputError
-from gensearch_core.solution import Answer, Generation
+from gensearch_core.solution import SHIPPED_MODELS, Answer, Generation
 from gensearch_core.spec import PRESETS
-from gensearch_models.model import SHIPPED, Model
+from gensearch_models.model import Model
 from gensearch_server.gpu_sharing import keep_to_share
-from gensearch_server.scheduling.messages import Commands, Event, ProcessKind, Progress, Report, Task, TaskOptions
+from gensearch_server.scheduling.messages import (
+    Commands,
+    Event,
+    ProcessKind,
+    Progress,
+    Report,
+    Task,
+    TaskOptions,
+    has_cancel,
+)
 from gensearch_server.workers import encoding
 from gensearch_server.workers.channel import CancelsApplied, Channel, EngineSetup, Ready
 
@@ -75,7 +84,7 @@ class Searcher:
 
     def warm_up(self) -> None:
         """Load the kernels and the usual models now, so that the first request does not wait for them."""
-        for name in {*SHIPPED, *self._user_models}:
+        for name in {*SHIPPED_MODELS, *self._user_models}:
             model = self._model(name)
             if isinstance(model, Model):
                 self._engine.warm_up(model)
@@ -110,8 +119,12 @@ class Searcher:
             search.seconds += seconds_each
 
         if any(isinstance(event, Exception) and not isinstance(event, GenSearchError) for _, event in events):
-            self._engine.warm_up(cast(Model, find_model(SHIPPED[0])))  # some CUDA errors spoil a process for good
+            self._raise_if_device_is_broken()
         return report + self._report(events)
+
+    def _raise_if_device_is_broken(self) -> None:
+        """Some CUDA errors spoil a process for good. Then even the smallest search fails."""
+        self._engine.warm_up(cast(Model, find_model(SHIPPED_MODELS[0])))
 
     def _model(self, name: str) -> AnyModel:
         """Shipped models and plug-ins are installed on every node, and are found there by their names."""
@@ -119,7 +132,7 @@ class Searcher:
 
     def _run_one_search(self) -> None:
         """Run one whole search, which also loads what only its first and last steps need."""
-        self._engine.add(None, find_model(SHIPPED[0]), _WARM_UP_DOTS, PRESETS["default"], 0)
+        self._engine.add(None, find_model(SHIPPED_MODELS[0]), _WARM_UP_DOTS, PRESETS["default"], 0)
         while len(self._engine):
             for _, event in self._engine.step():
                 if isinstance(event, Exception):
@@ -192,7 +205,7 @@ def serve(searcher: Searcher, channel: Channel) -> NoReturn:
         while searcher.is_idle or channel.has_message():
             commands: Commands = channel.receive()
             searcher.apply(commands)
-            if None in commands.values():
+            if has_cancel(commands):
                 channel.send(CancelsApplied())
 
         report = searcher.step()

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from gensearch.cues.recognising import Recognition
-from gensearch.cues.tracing import LIKELY_DOT, TracedDots
+from gensearch.cues.tracing import TracedDots, likely_dots
 from gensearch.dots.scene import Scene, far_pixels
 from gensearch.kernels.outlines.choosing import kernels_for
 from gensearch.kernels.outlines.measurement import Targets
@@ -33,8 +33,7 @@ def measure_fit(scene: Scene, traces: Sequence[TracedDots], planes: torch.Tensor
     """From the (searches, 1, 160, 5) bit planes of the answers' outlines."""
     chances = scene.padded([each.found.chances for each in traces], np.float32(0))
     reaches = SUPPORT_REACH * np.array([each.spacing for each in traces]) + 1
-    likely_dots = np.where((chances > LIKELY_DOT)[..., None], scene.host_dots, np.int32(-1))
-    far = far_pixels(likely_dots, np.ceil(reaches**2).astype(np.int64) - 1)
+    far = far_pixels(likely_dots(scene.host_dots, chances), np.ceil(reaches**2).astype(np.int64) - 1)
     measured = kernels_for(scene.device).measure(planes, Targets(scene.dots, scene.on_device(far), None))
 
     is_covered = measured.distances.cpu().numpy()[:, 0] < COVER_RADIUS**2

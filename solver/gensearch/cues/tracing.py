@@ -38,6 +38,12 @@ class TracedDots(NamedTuple):
         return self.found.level / self.zoom
 
 
+def likely_dots(dots: np.ndarray, chances: np.ndarray) -> np.ndarray:
+    """The int32 (..., 2) `dots`, in which those that are unlikely to be the object's have become padding."""
+    is_likely = chances > LIKELY_DOT
+    return np.where(is_likely[..., None], dots, np.int32(-1))
+
+
 def trace_dots(
     dots: np.ndarray, fine: FineDots | None, level: int = 0, device: torch.device = CPU, by_rule: bool = False
 ) -> TracedDots:

@@ -21,13 +21,13 @@ from gensearch.kernels.networks.torch_generator import TorchGenerator
 from gensearch.kernels.outlines import agreement
 from gensearch.kernels.outlines.agreement import Disagreement, Sample, noise_images
 from gensearch.kernels.outlines.choosing import twin_for
-from gensearch.priors.dcgan import Dcgan
+from gensearch.priors.networks import NetworkPrior
 from gensearch.solver import Solver
 from gensearch_core.constellation import Constellation
 from gensearch_core.errors import GenSearchError
-from gensearch_core.solution import Failure, Generation, Solution
+from gensearch_core.solution import SHIPPED_MODELS, Failure, Generation, Solution
 from gensearch_core.spec import PRESETS, SearchSpec
-from gensearch_models.model import SHIPPED, load_model
+from gensearch_models.model import load_model
 
 Check = Callable[[torch.device], str | None]
 
@@ -86,10 +86,10 @@ def generator(device: torch.device) -> str:
     if device != CPU:
         return _generator_on_gpu(device)
     gaps = []
-    for name in SHIPPED:
+    for name in SHIPPED_MODELS:
         for kind in ("conditional", "plain"):
             latents, expected = drawn_plainly(name, kind, DRAWN_ON_CPU)
-            drawn = Dcgan(load_model(name), kind, device).draw(latents.to(device)).cpu()
+            drawn = NetworkPrior(load_model(name), kind, device).draw(latents.to(device)).cpu()
             gaps.append(float((drawn.float() - expected).abs().mean()))
     found = f"{max(gaps):.2f} grey levels from the float network on average (limit {GREY_LEVELS:g})"
     return _required(max(gaps) <= GREY_LEVELS, found)
@@ -179,7 +179,7 @@ def _kernel(compare: Callable[..., None], device: torch.device) -> str:
 
 def _generator_on_gpu(device: torch.device) -> str:
     paths = set()
-    for name in SHIPPED:
+    for name in SHIPPED_MODELS:
         for kind in ("conditional", "plain"):
             network = load_model(name).generator(kind)
             latents, _ = drawn_plainly(name, kind, DRAWN)

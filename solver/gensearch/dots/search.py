@@ -41,8 +41,9 @@ class Search:
         order = np.lexsort([*(fine.places.T if fine else ()), *dots.T])
         self.sorted_dots = dots[order].astype(np.int32)
         self.sorted_fine = fine._replace(places=fine.places[order]) if fine else None
-        self.places = order.argsort()  # where each of the caller's dots is among the sorted ones
-        self.reported = 0  # generations. A search that has to start again repeats them exactly, and they are left out
+        self.sorted_indices = order.argsort()  # where each of the caller's dots is among the sorted ones
+        # A search that has to start again repeats these generations exactly, and they are then left out.
+        self.generations_reported = 0
 
 
 def find_cues(searches: Sequence[Search], spec: SearchSpec, device: torch.device) -> None:

@@ -84,7 +84,7 @@ class Cohort:
         return [self._all[row] for row in (*self._open.rows.tolist(), *self._settled.rows.tolist())]
 
     @property
-    def reported(self) -> int:
+    def generations_reported(self) -> int:
         """How many generations each of those has given."""
         return self._generation
 
@@ -115,7 +115,8 @@ class Cohort:
     def _search(self) -> Events:
         """Advance the open searches. One that settles goes on to be refined, or ends if the time for that is over."""
         advanced = self._advance(self._open)
-        has_settled = self._tally.count(self._open.rows, advanced.standings, self._generation) & self._spec.settles
+        is_decided = self._tally.add_generation(self._open.rows, advanced.standings, self._generation)
+        has_settled = is_decided & self._spec.settles
         if self._generation >= last_refinement(self._spec):
             has_ended = has_settled | (self._generation == self._spec.generations)
             return advanced.events + self._end(self._open, advanced.standings, has_ended)
@@ -175,7 +176,7 @@ def _space_for(searches: list[Search], parts: Parts, prior: BatchedPrior, replay
     scene = Scene(prior.layouts(searches, parts.spec), parts.spec, device, width)
     guides = prior.guides(searches, scene)
     keys = np.array([search_key(search.seed, search.sorted_dots) for search in searches], np.int64)
-    dot_places = scene.padded([search.places for search in searches], np.int64(0))
+    dot_places = scene.padded([search.sorted_indices for search in searches], np.int64(0))
     return SearchSpace(
         prior, parts.fitness, scene, guides, scene.on_device(keys), scene.on_device(dot_places), replayer
     )

@@ -21,10 +21,10 @@ from gensearch.models.built_in import Auto, Tracer
 from gensearch.models.own import OwnModel
 from gensearch.models.shapes import ShapeModel
 from gensearch.priors.batched import BatchedPrior
-from gensearch.priors.dcgan import Dcgan
 from gensearch.priors.images import ImagePrior
+from gensearch.priors.networks import NetworkPrior
 from gensearch.replaying import Replayer
-from gensearch_core.constellation import FineDots
+from gensearch_core.constellation import CANVAS, FineDots
 from gensearch_core.errors import GenSearchError
 from gensearch_core.interruptions import allow_interruption
 from gensearch_core.solution import Answer, Generation
@@ -35,10 +35,13 @@ Event = Generation | Answer | Exception
 Events = list[tuple[Hashable, Event]]
 
 PRIORS_KEPT = 8
+GRAPH_MEMORY_SHARE = 0.25  # of a GPU's free memory: the most that captured graphs may hold
+WARM_UP_POPULATION = 8
+WARM_UP_DOTS = np.array([[CANVAS // 2, CANVAS // 2]])
 
 
 @dataclass(frozen=True)
-class Kind:
+class SearchKind:
     """What the searches of a cohort have in common."""
 
     parts: Parts = field(compare=False)
@@ -47,8 +50,9 @@ class Kind:
     chooser: Auto | None = None  # if the model was not asked for, but chosen
 
     @classmethod
-    def of(cls, model: AnyModel, spec: SearchSpec, chooser: Auto | None = None) -> "Kind":
+    def of(cls, model: AnyModel, spec: SearchSpec, chooser: Auto | None = None) -> "SearchKind":
         """Raises InputError if the model cannot follow the settings."""
+        # The name of a user's own fitness or method carries the object itself, as its `value`.
         plugins = [getattr(name, "value", None) for name in (spec.fitness, spec.method)]
         return cls(find_parts(model, spec), tuple(map(id, [model, *plugins])), spec, chooser)
 
@@ -64,17 +68,19 @@ class Engine:
 
     def __init__(self, device: str = "cpu", threads: int = 1, observer: Observer | None = None) -> None:
         self.device = choose_device(device)
-        self.replayer = Replayer(free_bytes(self.device) // 4) if self.device.type == "cuda" else None
+        self.replayer: Replayer | None = None
+        if self.device.type == "cuda":
+            self.replayer = Replayer(int(GRAPH_MEMORY_SHARE * free_bytes(self.device)))
         self._batching = batching_for(self.device)
         is_threaded = threads > 1 and self.device.type == "cpu"
         self._threads = ThreadPoolExecutor(threads, "gensearch", use_one_thread) if is_threaded else None
         self._observer = observer
         self._prior = lru_cache(PRIORS_KEPT)(_PriorMaker(self.device, self._threads))
-        self._waiting: dict[Kind, list[Search]] = {}
-        self._running: list[tuple[Kind, Cohort]] = []
+        self._waiting: dict[SearchKind, list[Search]] = {}
+        self._running: list[tuple[SearchKind, Cohort]] = []
         self._cancelled: set[Hashable] = set()
-        self._most_running: dict[Kind, int] = {}  # of the kinds for which memory has run out
-        self._last_added: Kind | None = None
+        self._most_running: int | None = None  # searches, from when memory runs out until all have ended
+        self._last_added: SearchKind | None = None
 
     @property
     def capacity(self) -> int:
@@ -102,7 +108,7 @@ class Engine:
         """
         kind = self._last_added
         if kind is None or kind.parts.model is not model or kind.spec is not spec:  # a set is checked only once
-            kind = Kind.of(model, spec)
+            kind = SearchKind.of(model, spec)
             self._last_added = kind
         self._drop_cancelled()
         self._waiting.setdefault(kind, []).append(Search(key, np.asarray(dots), seed, fine))
@@ -139,10 +145,10 @@ class Engine:
             if preset.warm_start and isinstance(prior, ImagePrior):
                 prior.bank(preset).is_pinned = True
             for fitness in FITNESSES:
-                spec = preset.with_settings(fitness=fitness, population=8, generations=0)
-                self._cohort(Kind.of(model, spec), [Search(None, np.array([[80, 80]]), 0)]).step()
+                spec = preset.with_settings(fitness=fitness, population=WARM_UP_POPULATION, generations=0)
+                self._cohort(SearchKind.of(model, spec), [Search(None, WARM_UP_DOTS, 0)]).step()
 
-    def _choose_models(self, kind: Kind) -> Events:
+    def _choose_models(self, kind: SearchKind) -> Events:
         """Move the searches that asked for `auto` to the queues of the models that their cues suggest."""
         auto = kind.parts.model
         assert isinstance(auto, Auto)
@@ -157,10 +163,10 @@ class Engine:
 
         for model in dict.fromkeys(models):
             chosen = [search for search, its_model in zip(searches, models, strict=True) if its_model is model]
-            self._waiting.setdefault(Kind.of(model, kind.spec, auto), []).extend(chosen)
+            self._waiting.setdefault(SearchKind.of(model, kind.spec, auto), []).extend(chosen)
         return []
 
-    def _start(self, kind: Kind) -> Events:
+    def _start(self, kind: SearchKind) -> Events:
         searches = self._take_waiting(kind)
         events: Events = []
         for members in cohorts_of(searches, kind.parts, self.device):
@@ -174,17 +180,17 @@ class Engine:
                 events += self._failed(kind, members, error)
         return events
 
-    def _take_waiting(self, kind: Kind) -> list[Search]:
+    def _take_waiting(self, kind: SearchKind) -> list[Search]:
         """All of a kind, or as many as there is memory for."""
         searches = self._waiting.pop(kind)
-        if kind not in self._most_running:
+        if self._most_running is None:
             return searches
-        running = sum(len(cohort) for its_kind, cohort in self._running if its_kind == kind)
-        room = max(self._most_running[kind] - running, 0)
+        running = sum(len(cohort) for _, cohort in self._running)
+        room = max(self._most_running - running, 0)
         self._waiting[kind] = searches[room:]
         return searches[:room]
 
-    def _cohort(self, kind: Kind, searches: list[Search]) -> Cohort:
+    def _cohort(self, kind: SearchKind, searches: list[Search]) -> Cohort:
         parts = kind.parts
         prior = self._prior(parts.model, parts.spec.generator, parts.class_names)
         # A graph holds on to its tensors, and pays only where many cohorts of one shape follow each other.
@@ -192,7 +198,7 @@ class Engine:
         reporting = Reporting(kind.chooser, self._observer)
         return Cohort(searches, parts, prior, reporting, self.replayer if is_replayed else None)
 
-    def _advance(self, kind: Kind, cohort: Cohort) -> Events:
+    def _advance(self, kind: SearchKind, cohort: Cohort) -> Events:
         """Take a cohort one generation on. If that fails, the cohort ends, and `_failed` deals with its searches."""
         allow_interruption()
         searches = cohort.searches
@@ -201,20 +207,20 @@ class Engine:
         except Exception as error:
             self._running.remove((kind, cohort))
             for search in searches:
-                search.reported = max(search.reported, cohort.reported)
+                search.generations_reported = max(search.generations_reported, cohort.generations_reported)
             return self._failed(kind, searches, error)
-        may_have_restarted = kind in self._most_running
+        may_have_restarted = self._most_running is not None
         return _without_repeats(events, searches) if may_have_restarted else events
 
-    def _failed(self, kind: Kind, searches: list[Search], error: Exception) -> Events:
+    def _failed(self, kind: SearchKind, searches: list[Search], error: Exception) -> Events:
         """Give the searches their error. But if memory has run out, they start again, half as many at a time."""
         if is_out_of_memory(error):
             if self.replayer:
                 self.replayer.clear()
-            # A lone search gets one more try if other searches, which will end, hold some of the memory.
-            was_retried_alone = self._most_running.get(kind) == 1
-            if len(searches) > 1 or (not was_retried_alone and len(self) > 0):
-                self._most_running[kind] = max(len(searches) // 2, 1)
+            # Any other cohort holds some of the memory. So a search is given up only if it ran all alone.
+            if len(searches) > 1 or self._running:
+                half = max(len(searches) // 2, 1)
+                self._most_running = min(half, self._most_running or half)
                 self._waiting[kind] = searches + self._waiting.get(kind, [])
                 return []
             error = GenSearchError(f"memory ran out on {self.device} for this search alone; use a smaller population")
@@ -236,12 +242,12 @@ class Engine:
         self._waiting = {kind: searches for kind, searches in self._waiting.items() if searches}
         self._running = [(kind, cohort) for kind, cohort in self._running if len(cohort)]
         if not (self._waiting or self._running):
-            self._most_running = {}
+            self._most_running = None
 
 
 def _without_repeats(events: Events, searches: list[Search]) -> Events:
     """A search that started again, because memory ran out, repeats generations that its reader already has."""
-    first_new = {search.key: search.reported for search in searches}
+    first_new = {search.key: search.generations_reported for search in searches}
     return [
         (key, event) for key, event in events if not isinstance(event, Generation) or event.number >= first_new[key]
     ]
@@ -260,5 +266,5 @@ class _PriorMaker:
         if isinstance(model, OwnModel):
             return ImagePrior(model.prior, self.device, self.threads)
         assert isinstance(model, Model)
-        source = Dcgan(model, generator, self.device)
+        source = NetworkPrior(model, generator, self.device)
         return ImagePrior(source, self.device, self.threads, is_stored=True, recognised=model.recognised_classes)

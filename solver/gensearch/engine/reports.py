@@ -23,7 +23,7 @@ from gensearch.fitness.likelihood import evidence
 from gensearch.kernels.outlines.choosing import kernels_for, planes_of
 from gensearch.methods.space import SearchSpace
 from gensearch.models.built_in import Auto
-from gensearch.models.shapes import Everyday
+from gensearch.models.shapes import Everyday, ShapeModel
 from gensearch.plugins import plugin_versions
 from gensearch.priors.batched import Labelled
 from gensearch_core import __version__
@@ -55,7 +55,7 @@ class Reports:
         self._weights = belief_weights(parts.model.calibrations, parts.spec)
         self._noise_evidence = noise_evidence(parts.model.calibrations, parts.spec)
         # Whoever reads a stream knows only the model that they asked for, which may not tell them the classes.
-        self._names_leaders = reporting.chooser is not None or space.scene.layouts[0].fine is not None
+        self._includes_leader_names = reporting.chooser is not None or isinstance(parts.model, ShapeModel)
 
     def generations(
         self, rows: np.ndarray, number: int, standings: Standings, evaluations: list[int], everyone: Labelled | None
@@ -73,22 +73,28 @@ class Reports:
             return per_search
 
         labels = real_leaders(leaders.labels)
-        # This runs for every generation of every search, so the loop over the searches is left to `map`.
+        coverages = [leaders.coverage[row, :count, : dot_counts[row]] for row, count in enumerate(leader_counts)]
+        overlaps = repeat(None)  # they need the reference, which a search never sees
+        poses = repeat(None) if leaders.poses is None else real_leaders(leaders.poses)
+        populations = repeat(None) if everyone is None else self._populations(everyone, dot_counts)
+        leader_names = map(self._names_of, labels) if self._includes_leader_names else repeat(())
+
+        # This runs for every generation of every search, so the loop is left to `map`. The order is that of the fields.
         return map(
             Generation,
             repeat(number),
             real_leaders(leaders.latents),
             real_leaders(leaders.images),
-            [leaders.coverage[row, :count, : dot_counts[row]] for row, count in enumerate(leader_counts)],
+            coverages,
             real_leaders(leaders.fitness),
             labels,
             standings.class_shares,
             evaluations,
             repeat(self._space.spec.canny),
-            repeat(None),  # the overlap, which needs the reference that a search never sees
-            repeat(None) if leaders.poses is None else real_leaders(leaders.poses),
-            repeat(None) if everyone is None else self._populations(everyone, dot_counts),
-            map(self._names_of, labels) if self._names_leaders else repeat(()),
+            overlaps,
+            poses,
+            populations,
+            leader_names,
         )
 
     def answers(self, rows: np.ndarray, standings: Standings, seconds: np.ndarray) -> Iterator[Answer]:
@@ -99,6 +105,7 @@ class Reports:
         shares = tally.shares(rows)
         chosen = _leader_of_class(tally.labels[rows], standings)
         judged = self._beliefs(rows, scene, shares, chosen)
+        # The evidence is that of the fittest outline, even if another class won the vote.
         strengths = evidence(scene, standings.best_distances, standings.best_lengths).tolist()
         races = tally.race.results(rows)
         comparisons = space.comparisons
@@ -194,7 +201,7 @@ def traced_events(
             noise=noise,
             seconds=seconds,
             provenance=provenance,
-            tracing=Tracing.of(traced.found.chances[search.places], lines),
+            tracing=Tracing.of(traced.found.chances[search.sorted_indices], lines),
         )
         events += [(search.key, _only_generation(line_through(lines), search, parts)), (search.key, answer)]
     return events

@@ -13,6 +13,15 @@ from gensearch_core.spec import SearchSpec
 HOST_BYTES = 2**31  # for one cohort on the CPU
 FEW_DOTS = 160  # padding to this many costs little
 
+# Upper bounds on a search's memory, in bytes.
+PER_SEARCH = 1_000_000
+PER_CANDIDATE = 18_000  # for its image and its outline
+PER_GENE_OR_DOT = 48  # of each candidate
+PER_PAIR_OF_DOTS = 32
+PER_BANK_ENTRY = 48
+FOR_SEEKING_POSES = 16_000_000
+PER_DOT_SEEKING_POSES = 60_000
+
 
 def padded_width(dots: int, device: torch.device) -> int:
     """The number of dots that a cohort's tensors have room for, given the most that one of its searches has."""
@@ -21,12 +30,12 @@ def padded_width(dots: int, device: torch.device) -> int:
 
 def bytes_needed(spec: SearchSpec, genes: int, width: int) -> int:
     """The most memory that one search in a cohort needs. A test holds this above the tensors that are really alive."""
-    for_candidates = spec.population * (18_000 + 48 * genes + 48 * width)
-    for_pairs_of_dots = 32 * width**2
-    for_warm_start = 48 * spec.warm_start
+    for_candidates = spec.population * (PER_CANDIDATE + PER_GENE_OR_DOT * (genes + width))
+    for_pairs_of_dots = PER_PAIR_OF_DOTS * width**2
+    for_warm_start = PER_BANK_ENTRY * spec.warm_start
     seeks_poses = spec.pose != "fixed" and spec.warm_start > 0
-    for_poses = 16_000_000 + 60_000 * width if seeks_poses else 0
-    return for_candidates + for_pairs_of_dots + for_warm_start + for_poses + 1_000_000
+    for_poses = FOR_SEEKING_POSES + PER_DOT_SEEKING_POSES * width if seeks_poses else 0
+    return PER_SEARCH + for_candidates + for_pairs_of_dots + for_warm_start + for_poses
 
 
 def free_bytes(device: torch.device) -> int:

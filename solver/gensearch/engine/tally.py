@@ -69,8 +69,8 @@ class Tally:
         self._is_allowed = is_allowed
         self._votes = np.zeros((searches, classes))
 
-    def count(self, rows: np.ndarray, standings: Standings, generation: int) -> np.ndarray:
-        """Add a generation. Gives whether each answer has settled: the class that wins the vote has won the race."""
+    def add_generation(self, rows: np.ndarray, standings: Standings, generation: int) -> np.ndarray:
+        """Count its vote. Gives whether each answer is decided: the class that wins the vote has won the race."""
         # A class that fits at once is likelier than one that fits only after much search, so earlier votes count too.
         self._votes[rows] = self._memory * self._votes[rows] + self._vote(standings)
         labels = self.shares(rows).argmax(1)

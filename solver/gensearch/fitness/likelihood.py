@@ -102,12 +102,14 @@ class Likelihood(BatchedFitness):
         clashes = (near @ clashing).clamp_(max=2 * FULL).mul_(near)
         hits, links, clashes = (each.sum(2, dtype=self._exact).float() for each in (hits, links, clashes))
         chances = (near.to(self._exact) @ tables.chances[:, :, None].to(self._exact))[:, :, 0].float()
-        terms = [hits, links, chances, clashes, *measured.lengths.unbind(2)]
+        length, bare_length = measured.lengths.unbind(2)
+        terms = [hits, links, chances, clashes, length, bare_length]  # in the order of `_term_weights`
         weighted = (weight * term for weight, term in zip(tables.weights.split(1, 1), terms, strict=True))
         return sum(weighted, torch.zeros_like(terms[0]))
 
 
 def _term_weights(scene: Scene) -> np.ndarray:
+    """(searches, terms): what each whole-number term of `Likelihood.score` is multiplied by, gains before costs."""
     weights = weights_for(scene)
     gains = [weights.hits / FULL, weights.links / FULL**2, weights.chances / FULL**2]
     costs = [weights.clashes / FULL**2, weights.length * scene.dots_per_pixel, weights.bare]

@@ -25,6 +25,7 @@ Result = TypeVar("Result")
 
 MANY_DOTS = 1_000  # from which a fitness costs more than drawing does
 LEAST_SCORED_AT_ONCE = 8
+RULED_OUT_FITNESS_CAP = abs(RULED_OUT) / 2  # so that the fitness stays far below 0 once RULED_OUT is added
 
 
 class ScoringTables(NamedTuple):
@@ -132,10 +133,11 @@ class SearchSpace:
         latents = torch.as_tensor(latents).to(self.device, torch.float32)
         if latents.ndim != 3 or (len(latents), latents.shape[2]) != (len(self), self.genes) or not latents.shape[1]:
             raise InputError(f"score takes ({len(self)}, candidates, {self.genes}), got {tuple(latents.shape)}")
-        parts = map(self._scored, latents.split(self._scored_at_once() or latents.shape[1], 1))
-        images, distances, lengths, fitness = map(side_by_side, zip(*parts, strict=True))
+        chunks = [self._score_chunk(chunk) for chunk in latents.split(self._chunk_size(latents), dim=1)]
+        images, distances, lengths, fitness = map(side_by_side, zip(*chunks, strict=True))
+        fitness = self._with_pose_and_class_bonuses(fitness, latents, images)
         self.count_evaluations(latents.shape[1])
-        return Population(latents, images, distances, lengths, self._with_priors(fitness, latents, images))
+        return Population(latents, images, distances, lengths, fitness)
 
     @property
     def evaluations(self) -> list[int]:
@@ -225,22 +227,24 @@ class SearchSpace:
             parts.append(latents)
         return side_by_side(parts)
 
-    def _scored_at_once(self) -> int:
-        """0 for all together, which a user's fitness always gets, since it may compare the candidates."""
+    def _chunk_size(self, latents: torch.Tensor) -> int:
+        """How many candidates to score at once. A user's fitness gets them all, since it may compare them."""
         most = batching_for(self.device).scored
         if self._has_own_fitness or not most:
-            return 0
+            return latents.shape[1]
         slowdown = 1 + (self.scene.width // MANY_DOTS) ** 2
         return max(most // len(self) // slowdown, LEAST_SCORED_AT_ONCE)
 
-    def _scored(self, latents: torch.Tensor) -> tuple[torch.Tensor, ...]:
+    def _score_chunk(self, latents: torch.Tensor) -> tuple[torch.Tensor, ...]:
         allow_interruption()
         images, measured = self.prior.draw_and_measure(
             self.shape_genes(latents), self.pose.poses(latents), self._tables.targets, self.spec
         )
         return images, measured.distances, measured.lengths[..., 0], self._fitness(measured, self._tables.fitness)
 
-    def _with_priors(self, fitness: torch.Tensor, latents: torch.Tensor, images: torch.Tensor) -> torch.Tensor:
+    def _with_pose_and_class_bonuses(
+        self, fitness: torch.Tensor, latents: torch.Tensor, images: torch.Tensor
+    ) -> torch.Tensor:
         """Add how plausible each candidate's pose is, and its class's bonus."""
         plausibility = self.pose.plausibility(latents)
         if plausibility is not None:
@@ -251,7 +255,7 @@ class SearchSpace:
             return fitness
         bonuses = self._tables.bonuses.gather(1, self.prior.labels(latents, images))
         # However well it fits, a class that is ruled out must rank below those that are not.
-        return torch.where(bonuses > RULED_OUT, fitness, fitness.clamp(max=-RULED_OUT / 2)) + bonuses
+        return torch.where(bonuses > RULED_OUT, fitness, fitness.clamp(max=RULED_OUT_FITNESS_CAP)) + bonuses
 
 
 def _class_bonuses(cue: np.ndarray | None, guides: Sequence[Guide]) -> np.ndarray | None:

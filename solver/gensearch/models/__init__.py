@@ -16,15 +16,15 @@ from gensearch.models.own import OwnModel, installed_model, own_model
 from gensearch.models.shapes import Drawings, ShapeModel, everyday_model
 from gensearch.plugins import installed
 from gensearch_core.errors import InputError
-from gensearch_core.solution import AUTO, OPEN, TRACER
+from gensearch_core.solution import AUTO, OPEN, SHIPPED_MODELS, TRACER
 from gensearch_models.drawings.collection import is_collection, load_collection
-from gensearch_models.model import SHIPPED, SHIPPED_GANS, Model, load_model
+from gensearch_models.model import SHIPPED_GANS, Model, load_model
 
 AnyModel = Model | OwnModel | ShapeModel | Auto | Tracer
 
 # The shipped models that are not a folder of networks.
 _MAKERS: dict[str, Callable[[], AnyModel]] = {OPEN: everyday_model, AUTO: cache(Auto), TRACER: cache(Tracer)}
-BUILT_IN_MODELS = (*SHIPPED, *_MAKERS, *SHIPPED_GANS)  # the names that every installation has
+BUILT_IN_MODELS = (*SHIPPED_MODELS, *_MAKERS, *SHIPPED_GANS)  # the names that every installation has
 
 _drawings = lru_cache(maxsize=4)(Drawings)
 
@@ -40,7 +40,7 @@ def find_model(given: Any) -> AnyModel:
         return given
     if not isinstance(given, str | PathLike):
         return own_model(given)
-    if given in (*SHIPPED, *SHIPPED_GANS):
+    if given in (*SHIPPED_MODELS, *SHIPPED_GANS):
         return load_model(given)
     if given in _MAKERS:
         return _MAKERS[str(given)]()

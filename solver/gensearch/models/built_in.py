@@ -4,8 +4,8 @@ import hashlib
 
 from gensearch.cues.recognising import Recognition
 from gensearch.models.shapes import ShapeModel, everyday_model
-from gensearch_core.solution import AUTO, TRACER
-from gensearch_models.model import SHIPPED, Model, load_model
+from gensearch_core.solution import AUTO, SHIPPED_MODELS, TRACER
+from gensearch_models.model import Model, load_model
 from gensearch_models.shipped_files import cues_hash
 
 # `open` is slower and needs a download, so it is chosen only when the recogniser is this sure of another object.
@@ -20,13 +20,13 @@ class Auto:
     calibrations = ()
 
     def __init__(self) -> None:
-        hashes = [load_model(name).weights_hash for name in SHIPPED] + [everyday_model().weights_hash]
+        hashes = [load_model(name).weights_hash for name in SHIPPED_MODELS] + [everyday_model().weights_hash]
         self.weights_hash = hashlib.sha256("".join(hashes).encode()).hexdigest()
 
     @property
     def networks(self) -> list[Model]:
         """The models for digits and clothes."""
-        return [load_model(name) for name in SHIPPED]
+        return [load_model(name) for name in SHIPPED_MODELS]
 
     def choose(self, recognition: Recognition, networks: list[Model], may_open: bool) -> Model | ShapeModel:
         """One of `networks`, or else `open` if the settings allow that."""

@@ -39,11 +39,14 @@ SURE_OF_KIND = 0.5  # below this chance of one of the prior's classes, the grid 
 SURELY_UNMOVED = 0.1  # below this chance of a move, no pose is sought
 PROPOSING_CLASSES = 2
 POSE_STEP = 1 / 16  # of a proposed gene; so coarse a step hides how each device rounds the network's last digits
+SEEK_POSE_ON_GRID = None
+KEEP_USUAL_POSE = np.empty((0, POSE_GENES))
+TINY = 1e-9  # keeps a chance that is divided by above 0
 
 
 @dataclass(frozen=True)
 class ImageGuide(Guide):
-    """`poses` are the (n, 4) genes around which to seek a pose. None asks for a grid, and no rows for no search."""
+    """`poses` are the (n, 4) genes around which to seek a pose. Or else SEEK_POSE_ON_GRID or KEEP_USUAL_POSE."""
 
     poses: np.ndarray | None
 
@@ -82,7 +85,7 @@ class ImagePrior(BatchedPrior[ImageGuide]):
 
     def guides(self, searches: Sequence[Search], scene: Scene) -> list[ImageGuide]:
         if self._recognised is None:
-            return [ImageGuide(None, None, None)] * len(searches)
+            return [ImageGuide(opinion=None, scores=None, poses=SEEK_POSE_ON_GRID)] * len(searches)
         return self._recognisers_guides([search.cues.recognition for search in searches], scene.spec)
 
     def targets(self, scene: Scene, with_walk: bool) -> Targets:
@@ -177,10 +180,11 @@ class ImagePrior(BatchedPrior[ImageGuide]):
 
     def _recognisers_guides(self, recognitions: Sequence[Recognition], spec: SearchSpec) -> list[ImageGuide]:
         chances = np.array([each.chances[self._recognised] for each in recognitions])
-        opinions = chances / (1 + 1e-9 - np.array([each.nothing for each in recognitions]))[:, None].clip(1e-9)
+        object_chances = 1 + TINY - np.array([each.nothing for each in recognitions])
+        opinions = chances / object_chances[:, None].clip(TINY)
         # The recogniser has seen few objects that are upside down, and it reads the tracer's trace.
         if spec.recogniser == "off" or spec.tracer == "off" or spec.pose == "any":
-            return [ImageGuide(opinion, None, None) for opinion in opinions]
+            return [ImageGuide(opinion, scores=None, poses=SEEK_POSE_ON_GRID) for opinion in opinions]
 
         # What it gives to other kinds of object, or to none, is shared out, so that its doubt leaves the search free.
         kind_chances = chances.sum(axis=1, keepdims=True)
@@ -190,9 +194,9 @@ class ImagePrior(BatchedPrior[ImageGuide]):
         guides = []
         for row, recognition in enumerate(recognitions):
             if kind_chances[row, 0] < SURE_OF_KIND:
-                poses = None
+                poses = SEEK_POSE_ON_GRID
             elif recognition.moved < SURELY_UNMOVED:
-                poses = np.empty((0, POSE_GENES))
+                poses = KEEP_USUAL_POSE
             else:
                 likeliest = np.argsort(-chances[row], kind="stable")[:PROPOSING_CLASSES]
                 poses = POSE_STEP * np.rint(recognition.poses[self._recognised][likeliest] / POSE_STEP)

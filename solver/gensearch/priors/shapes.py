@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from gensearch.cues.classes import RULED_OUT, TEMPERATURE, cued_bonuses
-from gensearch.cues.tracing import LIKELY_DOT, TracedDots
+from gensearch.cues.tracing import TracedDots, likely_dots
 from gensearch.dots.layout import Layout, fine_layout
 from gensearch.dots.scene import BARE_BEYOND, Scene, far_pixels
 from gensearch.dots.search import Search, own_trace
@@ -102,8 +102,8 @@ class ShapePrior(BatchedPrior[ShapeGuide]):
         dots = torch.where(is_dot, (scene.places * STEPS).round().int(), NO_DOT)
         # Among this much noise most pixels are near some dot, so only the likely ones count.
         chances = scene.padded([layout.fine.found.chances for layout in scene.layouts if layout.fine], np.float32(0))
-        likely_dots = np.where((chances > LIKELY_DOT)[..., None], scene.host_dots, np.int32(-1))
-        is_bare = unpack(far_pixels(likely_dots, np.square(BARE_BEYOND * scene.radii + 1).astype(np.int64)))
+        squared_reaches = np.square(BARE_BEYOND * scene.radii + 1).astype(np.int64)
+        is_bare = unpack(far_pixels(likely_dots(scene.host_dots, chances), squared_reaches))
         return LineTargets(dots, scene.on_device(np.pad(is_bare, ((0, 0), (1, 1), (1, 1)), constant_values=True)))
 
     def warm_start(
@@ -170,7 +170,7 @@ class ShapePrior(BatchedPrior[ShapeGuide]):
         assert layout.fine is not None
         drawn = self.draw(torch.tensor(genes[None]).to(self.device))[0].cpu()
         points = placed(drawn[:, :2], None if pose is None else torch.tensor(pose)).numpy() / STEPS
-        return Tracing.of(layout.fine.found.chances[search.places], _lines(points, drawn.numpy()))
+        return Tracing.of(layout.fine.found.chances[search.sorted_indices], _lines(points, drawn.numpy()))
 
     def _guide(self, traced: TracedDots, spec: SearchSpec) -> ShapeGuide:
         """Weigh the names by the cue, and then the likelier ones by how like the trace their best shapes are."""

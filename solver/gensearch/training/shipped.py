@@ -20,7 +20,7 @@ from gensearch.models.shapes import CALIBRATION_FILE, Everyday
 from gensearch.training import clipart, trials
 from gensearch.training.calibration import calibrated, with_calibrations
 from gensearch.training.examples import PUBLISHED_SIDE, Lines
-from gensearch_core.solution import OPEN
+from gensearch_core.solution import OPEN, SHIPPED_MODELS
 from gensearch_core.spec import PRESETS
 from gensearch_models.card import CARD_FILE
 from gensearch_models.datasets import load_dataset
@@ -28,7 +28,7 @@ from gensearch_models.drawings.icons import LIBRARY_SETS, Labeller, credit, labe
 from gensearch_models.drawings.library import EVERYDAY_FILE, ShapeLibrary
 from gensearch_models.drawings.shapes import Shapes
 from gensearch_models.matching import MEAN_PICTURE_FILE, shipped_names
-from gensearch_models.model import SHIPPED, SHIPPED_GANS, Model, load_model
+from gensearch_models.model import SHIPPED_GANS, Model, load_model
 from gensearch_models.shipped_files import SHIPPED_FOLDER
 
 CREDITS_FILE = EVERYDAY_FILE.with_name("CREDITS.txt")
@@ -93,7 +93,7 @@ def calibrate_shipped(name: str, clipart_folder: Path, count: int) -> list[Path]
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=("shapes", *SHIPPED, *SHIPPED_GANS, OPEN))
+    parser.add_argument("what", choices=("shapes", *SHIPPED_MODELS, *SHIPPED_GANS, OPEN))
     parser.add_argument("folder", type=Path, help="for shapes, where to keep the icons; otherwise Open Clip Art's SVG")
     parser.add_argument("--count", type=int, default=1_500, help="of the model's own stimuli, at most")
     args = parser.parse_args()

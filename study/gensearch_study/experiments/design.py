@@ -78,6 +78,9 @@ class Source:
 
         Args:
             rate: The chance that a pixel is a noise dot. The default is that of the basis.
+
+        Returns:
+            The same dots at every call with the same rate.
         """
         seed, place = self.seed
         random = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(place,)))

@@ -18,8 +18,8 @@ from gensearch_study.probing import probe
 from gensearch_study.stimuli import Stimuli
 from gensearch_study.trials import Trial
 
-# A search finds some outline even in pure noise, so noise has evidence too. Nine tenths of it stay below this value,
-# as measured with `fast` and the pose fixed. It is the threshold for an object where that was not measured.
+# A search finds some outline even in pure noise, so noise has evidence too. This is a rough threshold for an object,
+# for settings whose `noise_evidence` is not calibrated.
 OBJECT_EVIDENCE = 8.0
 LEAST_CHANCE = 1e-12  # keeps log odds finite
 

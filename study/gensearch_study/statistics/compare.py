@@ -114,6 +114,20 @@ def compare(study: Study, resamples: int = 1000, seed: int = 0) -> Comparison:
 
     Raises:
         InputError: If the study has no model, or `resamples` or `seed` is out of range.
+
+    Example:
+        Two simulated participants and another model name the same four stimuli.
+
+        >>> import pandas as pd
+        >>> from gensearch_study import compare, load_study
+        >>> shown = pd.DataFrame({"stimulus": ["a", "b", "c", "d"], "truth": ["cup", "cup", "hat", "hat"]})
+        >>> first = shown.assign(participant="simulated 1", answer=["cup", "hat", "hat", "hat"])
+        >>> second = shown.assign(participant="simulated 2", answer=["cup", "hat", "hat", "cup"])
+        >>> pd.concat([first, second]).to_csv("people.csv", index=False)
+        >>> shown.assign(answer=["cup", "hat", "hat", "hat"]).to_csv("model.csv", index=False)
+        >>> summary = compare(load_study("people.csv", against="model.csv")).summary
+        >>> summary.value[["human_accuracy", "model_accuracy"]].tolist()
+        [0.625, 0.75]
     """
     if not 0 <= resamples <= MAX_RESAMPLES:
         raise InputError(f"resamples: must be from 0 to {MAX_RESAMPLES:,}, got {resamples}")

@@ -86,7 +86,8 @@ def _requests() -> dict[str, tuple[str, *tuple[bytes, ...]]]:
 
 def _blank_png(side: int) -> bytes:
     """Of one bit a pixel. Pillow would take a byte for each, and seconds."""
-    header, rows = struct.pack(">IIB4x", side, side, 1), zlib.compress(bytes(side * (1 + side // 8)), 1)
+    header = struct.pack(">IIB4x", side, side, 1)
+    rows = zlib.compress(bytes(side * (1 + side // 8)), 1)
     chunks = b"IHDR" + header, b"IDAT" + rows, b"IEND"
     return b"\x89PNG\r\n\x1a\n" + b"".join(
         (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4) for chunk in chunks

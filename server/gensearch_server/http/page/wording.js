@@ -11,9 +11,9 @@ export const MODELS = new Map([
 /** What each preset does, in the order of the menu. */
 export const EFFORTS = new Map([
   ["fast", "The fast effort breeds a few outlines for three generations."],
-  ["default", "The default effort goes on until the answer has settled."],
+  ["default", "The default effort suits most pictures. For digits and clothes, it stops once the answer has settled."],
   ["thorough", "The thorough effort breeds four times as many outlines, and takes longer."],
-  ["untrained", "The untrained effort uses nothing that was learnt from dots. It is for digits and clothes only."],
+  ["untrained", "The untrained effort uses no network that learnt from dots. It is for digits and clothes only."],
   ["paper", "The paper effort is the published search, which is slower and less accurate. It is for digits and clothes only."],
 ]);
 

@@ -18,9 +18,9 @@ LEFT = 4
 STEPS_X = sum((step + 1) << 2 * at for at, step in enumerate((1, 1, 0, -1, -1, -1, 0, 1)))
 STEPS_Y = sum((step + 1) << 2 * at for at, step in enumerate((0, -1, -1, -1, 0, 1, 1, 1)))
 TWICE_OVER = 0x101  # Multiplying by it repeats a byte, so that a shift rotates the directions.
-# Small tables packed into integers, in three_pixels bits an entry, so that a walk takes each step without a branch.
+# Small tables packed into integers, in three bits an entry, so that a walk takes each step without a branch.
 REVERSED = sum(int(f"{bits:03b}"[::-1], 2) << 3 * bits for bits in range(8))
-DE_BRUIJN = 0b00011101  # times each power of two, it has another three_pixels bits on top
+DE_BRUIJN = 0b00011101  # times each power of two, it has another three bits on top
 BIT_PLACES = sum(place << 3 * (DE_BRUIJN << place >> 5 & 7) for place in range(8))
 
 

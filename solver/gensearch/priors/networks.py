@@ -15,7 +15,7 @@ GPU_CLASSIFIER_CHUNK = 128  # a search alone classifies a few dozen images at a 
 CPU_CLASSIFIER_CHUNK = 6
 
 
-class Dcgan(Prior):
+class NetworkPrior(Prior):
     """The prior of a model of images. `Prior` explains its attributes.
 
     Args:
