@@ -5,7 +5,7 @@ from pathlib import Path
 import matplotlib
 from matplotlib.figure import Figure
 
-from benchmarks.experiments.plan import ADAPTED, Results
+from benchmarks.experiments.plan import ADAPTED, UNTRAINED, Results
 from benchmarks.experiments.tables import OTHERS, principals, specialists
 from benchmarks.reproduce.figures import save
 from gensearch_study.report import curves
@@ -22,10 +22,11 @@ def draw_all(results: Results, folder: Path) -> None:
 
 
 def levels(results: Results) -> Figure:
-    figure = Figure((10, 3.6))
+    figure = Figure((10, 4))
     for axes, (name, outcome) in zip(figure.subplots(1, 2), results.levels.items(), strict=True):
         rows = {each.name: each.lesson.level for each in specialists(outcome)}
-        curves.matrix(axes, outcome.experiment, outcome.scores, rows | {"GenSearch": "GenSearch"})
+        searches = {"GenSearch": "GenSearch", UNTRAINED: "untrained"}
+        curves.matrix(axes, outcome.experiment, outcome.scores, rows | searches)
         axes.set(title=name, ylabel="ResNet-18 trained on")
         axes.axhline(len(rows) - 0.5, color="white", linewidth=6)
     return figure

@@ -9,7 +9,8 @@ import pandas as pd
 
 from benchmarks.accuracy.tables import table
 from benchmarks.experiments import tables
-from benchmarks.experiments.plan import ADAPTED, PRESET, SEED, Results
+from benchmarks.experiments.plan import ADAPTED, SEED, UNTRAINED, Results
+from gensearch_core.statistics import wilson_interval
 from gensearch_study.experiments.running import Outcome
 
 EXCELLENT = 0.9  # an accuracy
@@ -22,7 +23,8 @@ GRATINGS_AIM = 0.8
 def page(template_name: str, results: Results, **details: object) -> str:
     parts = {
         "hardware": results.hardware,
-        "preset": PRESET,
+        "margin": _widest_margin(results.budget.objects),
+        "level_margin": _widest_margin(results.budget.level_objects),
         "seed": SEED,
         "observers": tables.observers(results),
         "by_level": tables.by_level(results),
@@ -38,6 +40,12 @@ def page(template_name: str, results: Results, **details: object) -> str:
     }
     template = Template(Path(__file__).with_name(template_name).read_text())
     return template.substitute(parts | asdict(results.budget) | details)
+
+
+def _widest_margin(count: int) -> int:
+    """Half of the 95% interval of an accuracy of 50%, in points."""
+    low, high = wilson_interval(count // 2, count)
+    return round(100 * (high - low) / 2)
 
 
 def _verdict(holds: np.ndarray, levels: pd.Index) -> str:
@@ -59,22 +67,25 @@ def _claim(dataset: str, outcome: Outcome) -> str:
     losses = own[:, None] - matrix
     sparser = np.triu(losses).max(axis=1)
     denser = np.tril(losses).max(axis=1)
-    fall = -np.diff(search).min()
     rows = [
         ["ResNet-18 is excellent at its level", _verdict(own >= EXCELLENT, levels), _span(own)],
         ["It is brittle on sparser dots", _verdict(sparser >= BRITTLE, levels), _loss(sparser)],
         ["It is brittle on denser dots", _verdict(denser >= BRITTLE, levels), _loss(denser)],
-        [
-            "GenSearch declines smoothly",
-            "**yes**" if fall <= STEEP else "**no**",
-            f"{search[0]:.0%} to {search[-1]:.0%}, by at most {100 * fall:.0f} points a step",
-        ],
+        ["GenSearch declines smoothly", *_decline(search)],
+        ["So does the untrained GenSearch", *_decline(values.loc[UNTRAINED].to_numpy())],
     ]
     return (
         f"{table([dataset, 'Holds', 'Measured'], rows)}\n\n"
         f"On {dataset}, the network trained at a level scores above GenSearch at {(own > search).sum()} of {len(own)} "
         f"levels, and the two are never more than {100 * np.abs(own - search).max():.0f} points apart."
     )
+
+
+def _decline(accuracies: np.ndarray) -> list[str]:
+    """Whether accuracies at rising levels decline smoothly, and how they do."""
+    fall = -np.diff(accuracies).min()
+    holds = "**yes**" if fall <= STEEP else "**no**"
+    return [holds, f"{accuracies[0]:.0%} to {accuracies[-1]:.0%}, by at most {100 * fall:.0f} points a step"]
 
 
 def _loss(losses: np.ndarray) -> str:

@@ -19,8 +19,10 @@ from gensearch_study.experiments.running import Outcome, prepared
 from gensearch_study.observers import Search
 
 SEED = 2026
-PRESET = "untrained"  # a search that has learnt nothing from constellations, unlike the networks
-SPEC = PRESETS[PRESET].with_settings(population=150, generations=3)
+SPEC = PRESETS["default"]
+# The paper's claim is about a search whose networks never saw constellations, so the levels have such a one too.
+UNTRAINED = "GenSearch (untrained)"
+UNTRAINED_SPEC = PRESETS["untrained"].with_settings(population=150, generations=3)
 CHECKPOINT = "google/siglip-base-patch16-224"
 PREDICTED = ordinary(17)  # the solver errs often enough here to be predicted
 ADAPTED = "GenSearch (set for gratings)"
@@ -55,7 +57,7 @@ def measure(budget: Budget, work: Path, solver: Solver, checkpoint: str) -> Resu
     fashion = DatasetObservers("fashion", budget, work, solver, None).run(EXPERIMENTS["spacing"])
     sources = draw_sources(mnist.test, budget.predicted, SEED, Basis())
     items = [PREDICTED(source).constellation(f"digit_{row}", source.label) for row, source in enumerate(sources)]
-    solutions = list(solver.solve_set(items, "mnist-gan", preset=SPEC))
+    solutions = list(solver.solve_set(items, "mnist", preset=SPEC))
     predictions = {}
     for kind in TASKS:
         with TemporaryDirectory() as folder, prepared_prediction(kind, solutions, folder, hint=True) as prediction:
@@ -75,8 +77,9 @@ class DatasetObservers:
         self.store = NetworkStore(
             load_dataset(dataset, "train"), steps=budget.steps, folder=work / "networks", progress=ProgressBar
         )
-        self.search = Search(solver, model := f"{dataset}-gan", preset=SPEC)
-        self.adapted = Search(solver, model, preset=EXPERIMENTS["gratings"].adapted(SPEC), name=ADAPTED)
+        self.search = Search(solver, dataset, preset=SPEC)
+        self.untrained = Search(solver, dataset, preset=UNTRAINED_SPEC, name=UNTRAINED)
+        self.adapted = Search(solver, dataset, preset=EXPERIMENTS["gratings"].adapted(SPEC), name=ADAPTED)
         self.resnet = ResNet(self.store, ordinary())
         self.pix2pix = Pix2pix(self.store, ordinary())
         self.zero_shot = [ZeroShot(self.test.class_names, checkpoint)] if checkpoint else []
@@ -84,9 +87,9 @@ class DatasetObservers:
             model.limit = budget.zero_shot_objects
 
     def run(self, experiment: Experiment) -> Outcome:
-        observers = [self.search, self.resnet, self.pix2pix, *self.zero_shot, *self._specialists(experiment)]
-        if experiment is PLAIN:
-            observers = observers[3:]
+        """Show one experiment to the observers that it concerns."""
+        observers = [] if experiment is PLAIN else [self.search, self.resnet, self.pix2pix]
+        observers += [*self.zero_shot, *self._specialists(experiment)]
         if experiment.search:
             observers.append(self.adapted)
         count = self.budget.level_objects if experiment.name == "spacing" else self.budget.objects
@@ -96,8 +99,10 @@ class DatasetObservers:
             return study.run(observers, bar.update)
 
     def _specialists(self, experiment: Experiment) -> list:
+        """The observers that take part only in this experiment."""
         if experiment.name == "spacing":
-            return [ResNet(self.store, lesson) for lesson in experiment.conditions if lesson != ordinary()]
+            other_levels = [lesson for lesson in experiment.conditions if lesson != ordinary()]
+            return [self.untrained, *(ResNet(self.store, lesson) for lesson in other_levels)]
         if experiment.name == "shortcut":
             return [ResNet(self.store, experiment.lesson)]
         if experiment.name not in ("gratings", "plain"):

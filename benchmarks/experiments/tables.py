@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.accuracy.tables import mean, table
-from benchmarks.experiments.plan import Results
+from benchmarks.experiments.plan import UNTRAINED, Results
 from gensearch_study.baselines.trained import ResNet
 from gensearch_study.baselines.zero_shot import ZeroShot
 from gensearch_study.experiments.manipulations import EXPERIMENTS
 from gensearch_study.experiments.running import Outcome
-from gensearch_study.observers import Observer
+from gensearch_study.observers import Observer, Search
 from gensearch_study.report.curves import score_grid
 from gensearch_study.report.experiments import score_table
 
@@ -28,7 +28,9 @@ def principals(outcome: Outcome) -> list[Observer]:
 
 
 def generalists(outcome: Outcome) -> list[Observer]:
-    return principals(outcome) + [each for each in outcome.trials if isinstance(each, ZeroShot)]
+    """The observers that were not trained for one of the experiment's other conditions."""
+    others = [each for each in outcome.trials if isinstance(each, ZeroShot) or each.name == UNTRAINED]
+    return principals(outcome) + others
 
 
 def grid(outcome: Outcome, measure: str = "accuracy") -> pd.DataFrame:
@@ -51,7 +53,7 @@ def observers(results: Results) -> str:
     names = {each.name: each for outcome in results.mnist.values() for each in outcome.trials}
     rows = [[name, each.details] for name, each in names.items()]
     fashion = results.levels["Fashion-MNIST"].trials
-    rows += [[f"{each.name}, Fashion-MNIST", each.details] for each in fashion if each.name != "GenSearch"]
+    rows += [[f"{each.name}, Fashion-MNIST", each.details] for each in fashion if not isinstance(each, Search)]
     return table(["Observer", "What it is, and what its training cost"], rows)
 
 
