@@ -88,4 +88,5 @@ def _evidence(results: Results) -> str:
 def _manipulation(results: Results, experiment) -> str:
     conditions = experiment.conditions
     right = [f"{results[each.name,].correct.mean():.0%}" for each in conditions]
-    return table([f"`{experiment.name}`", *(each.level for each in conditions)], [[experiment.quantity, *right]])
+    header = [f"`{experiment.name}`: {experiment.quantity}", *(each.level for each in conditions)]
+    return table(header, [["Accuracy", *right]])

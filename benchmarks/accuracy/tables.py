@@ -24,7 +24,7 @@ def sized(outcomes: Outcomes) -> str:
 
 def mean(values: np.ndarray, digits: int = 1) -> str:
     """With half the width of its 95% interval."""
-    return f"{values.mean():.{digits}f} ± {stats.t.ppf(0.975, len(values) - 1) * stats.sem(values):.{digits}f}"
+    return f"{values.mean():z.{digits}f} ± {stats.t.ppf(0.975, len(values) - 1) * stats.sem(values):.{digits}f}"
 
 
 def calibration_error(outcomes: Outcomes, bins: int = 10) -> float:
