@@ -31,8 +31,8 @@ PLAIN = Experiment(plain, "Control", ("images",))  # shows that an observer at c
 
 @dataclass(frozen=True)
 class Budget:
-    objects: int = 200  # in each condition
-    level_objects: int = 500  # in each condition of the level matrix
+    objects: int = 100  # in each condition
+    level_objects: int = 300  # in each condition of the level matrix
     zero_shot_objects: int = 20
     predicted: int = 600  # constellations solved for the prediction tasks
     steps: int | None = None  # of training; None is the small size's own
