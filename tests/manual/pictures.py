@@ -73,7 +73,7 @@ def served_page(browser, folder):
     )
     try:
         server.wait_until_ready()
-        page = browser.new_page(viewport={"width": 1040, "height": 900})
+        page = browser.new_page(viewport={"width": 1040, "height": 884})
         page.goto(server.http_address())
         page.wait_for_selector("#model option", state="attached")
         page.click("#examples button:has-text('object')")

@@ -52,7 +52,7 @@ def test_the_first_tutorial_works_with_a_client(server):
     as_client = f"__import__('gensearch_client').Client('{server.address}')"
     shown, names = run_examples(DOCS / "tutorial-solve.md", lambda code: code.replace("Solver()", as_client))
     names["solver"].close()
-    assert len(shown.axes) == 2 and names["solution"].label_name in ("Ankle boot", "Sneaker")
+    assert len(shown.axes) == 2 and names["solution"].label_name == "Ankle boot"
 
 
 @needs("grpcurl")

@@ -30,7 +30,7 @@ def test_the_examples_run(page, request):
     shown, names = run_examples(page)
     if page.name.startswith("tutorial"):
         assert "image/png" in DisplayFormatter().format(shown)[0]
-        assert names["solution"].label_name in ("Ankle boot", "Sneaker", "box")
+        assert names["solution"].label_name == ("box" if "generator" in page.name else "Ankle boot")
 
 
 def test_the_tutorial_goes_from_a_lab_s_files_to_three_answers(mnist):

@@ -84,7 +84,7 @@ class MemoryLog:
                 f"of one result ({result_bytes:,.0f} bytes) a search",
             )
             for growth in judged:
-                yield Finding(growth.late.held - growth.early.held <= growth.limit, f"a {role} held {growth}")
+                yield Finding(growth.late.held - growth.early.held <= growth.limit, f"one {role} held {growth}")
 
 
 def growth_of(life: list[Sample]) -> Growth | None:
