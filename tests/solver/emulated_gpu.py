@@ -15,7 +15,7 @@ from gensearch.kernels.breeding import cuda as cuda_breeding
 from gensearch.kernels.outlines import cuda
 from gensearch.kernels.outlines.cuda import launching
 from gensearch.methods import genetic
-from gensearch.priors import dcgan, images
+from gensearch.priors import images, networks
 from gensearch_models.model import load_model
 from tests.solver.cases import CPU
 
@@ -73,6 +73,6 @@ def emulated_searches(items, settings):
         patch.setattr(launching, "queue_on_gpu", queue)
         patch.setattr(images, "kernels_for", lambda device: cuda)
         patch.setattr(genetic, "breeder_for", lambda device: cuda_breeding)
-        patch.setattr(dcgan, "generator_for", CountedGenerator)
+        patch.setattr(networks, "generator_for", CountedGenerator)
         patch.setitem(batching.BATCHING, "cpu", gpu_batching)
         return list(Solver("cpu", cores=1).solve_set(items, **settings)), launches
