@@ -44,6 +44,7 @@ def cpu_rows(rounds: int) -> Iterator[Row]:
     paper = "`paper` preset"
     searches = {
         "`default`, a set of 32 on all cores": partial(_searches, all_cores, 32),
+        "`default` with the model `auto`, a set of 32 on all cores": partial(_searches, all_cores, 32, model="auto"),
         "`default` without stopping early, a set of 8 on all cores": partial(_searches, all_cores, 8, settle="off"),
         "`default` with `--pose fixed`, a set of 32 on all cores": partial(_searches, all_cores, 32, pose="fixed"),
         "`fast`, one search on one core": partial(_searches, one_core, 1, preset="fast"),

@@ -36,10 +36,10 @@ def unit_task(count: int = 1_000, model: str = "mnist") -> int:
     return count
 
 
-def solve_all(solver: SolverApi, count: int, **options: object) -> int:
-    """Solve so many constellations with mnist, as the baseline does. Returns the candidates scored."""
+def solve_all(solver: SolverApi, count: int, model: str = "mnist", **options: object) -> int:
+    """Solve so many constellations of digits. Returns the candidates scored."""
     evaluations = 0
-    for solution in solver.solve_set(constellations(count), "mnist", **options):
+    for solution in solver.solve_set(constellations(count), model, **options):
         if isinstance(solution, Failure):
             raise SystemExit(solution.error)
         evaluations += solution.evaluations
